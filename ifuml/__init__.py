@@ -1,0 +1,1 @@
+"""ifuml: what an emission line is made of."""

@@ -1,0 +1,23 @@
+"""The errors that ifuml raises for input that it cannot use."""
+
+__all__ = ["IfumlError", "InputError", "MissingFileError", "OutputExistsError", "ReadError"]
+
+
+class IfumlError(Exception):
+    """Base of every error whose message is written for the user."""
+
+
+class InputError(IfumlError, ValueError):
+    """An argument is wrong, or something that the data do not state must be given."""
+
+
+class ReadError(IfumlError, OSError, ValueError):
+    """A file is damaged or of the wrong kind; the message names it and the cause."""
+
+
+class MissingFileError(ReadError, FileNotFoundError):
+    """An input file does not exist."""
+
+
+class OutputExistsError(IfumlError, FileExistsError):
+    """An output file exists, and overwriting it was not asked for."""

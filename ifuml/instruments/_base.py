@@ -1,0 +1,57 @@
+"""What the fitter needs to know of any instrument."""
+
+from abc import ABC, abstractmethod
+from typing import Literal
+
+import astropy.units as u
+import numpy as np
+
+from .._typing import FloatArray, Medium
+from ..lines import vacuum_to_air
+
+FWHM_PER_SIGMA = float(np.sqrt(8 * np.log(2)))
+FWHM_PER_SINC_WIDTH = 1.20671
+
+
+class Instrument(ABC):
+    """The line shape of a spectrograph.
+
+    Attributes
+    ----------
+    axis_unit : `~astropy.units.Unit`
+        The coordinate in which the line shape is symmetric: Å or cm⁻¹.
+    line_shape : {"sinc", "gaussian"}
+        The shape of an unresolved line.
+    medium : {"air", "vacuum", None}
+        The medium of the spectral axis; None leaves that to the data.
+    """
+
+    axis_unit: u.UnitBase
+    line_shape: Literal["sinc", "gaussian"]
+    medium: Medium | None
+
+    @abstractmethod
+    def line_width(self, position: FloatArray) -> FloatArray:
+        """Return the sinc width or the Gaussian sigma at positions, all in `axis_unit`."""
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """The ends of the usable part of the axis, in `axis_unit`."""
+        return 0.0, np.inf
+
+    def noise_spectrum(self, frequency: FloatArray, channel_width: float) -> FloatArray | None:
+        """Return the relative noise power that the instrument's design implies, if any.
+
+        Parameters
+        ----------
+        frequency : ndarray
+            In cycles per channel, 0 to 0.5.
+        channel_width : float
+            In `axis_unit`.
+        """
+        return None
+
+    def observed_wavelength(self, vacuum_rest: FloatArray, stretch: FloatArray) -> FloatArray:
+        """Return where lines fall on the axis, in Å, given `stretch` = 1 + z."""
+        shifted = vacuum_rest * stretch
+        return vacuum_to_air(shifted) if self.medium == "air" else shifted

@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import matplotlib as mpl
+import pytest
+from hypothesis import settings
+
+mpl.use("Agg")
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def ifu_data():
+    """The folder of real spectra and cubes, which lies beside the checkout."""
+    folder = DATA / "ifu"
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("IFUML_REQUIRE_DATA") else pytest.skip
+        stop(f"the real data files are not in {folder}")
+    return folder
