@@ -5,6 +5,8 @@ import matplotlib as mpl
 import pytest
 from hypothesis import settings
 
+from ifuml import _kernels
+
 mpl.use("Agg")
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
@@ -20,3 +22,12 @@ def ifu_data():
         stop = pytest.fail if os.environ.get("IFUML_REQUIRE_DATA") else pytest.skip
         stop(f"the real data files are not in {folder}")
     return folder
+
+
+@pytest.fixture(params=_kernels.instruction_sets())
+def instruction_set(request):
+    """Run a test once for each instruction set that the processor has."""
+    before = _kernels.instruction_set()
+    _kernels.use_instruction_set(request.param)
+    yield request.param
+    _kernels.use_instruction_set(before)

@@ -1,0 +1,146 @@
+// The interface of ifuml's numerical core. It knows nothing of Python, and starts no threads:
+// every kernel may be called from many threads at once.
+//
+// Positions and widths are in the unit of the spectral axis. Rapidities, c ln(1 + z), and
+// broadenings are in km/s.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ifuml {
+
+constexpr double speed_of_light = 299792.458;
+constexpr int max_components = 3;
+constexpr int max_whitening_taps = 9;
+
+// A table with contiguous rows. A stride of zero repeats one row.
+struct Rows {
+    const double* data;
+    std::ptrdiff_t stride;
+    const double* operator[](std::ptrdiff_t row) const { return data + row * stride; }
+};
+
+// Spectra in their owner's precision and memory order. Strides are in elements.
+struct SpectraView {
+    const void* data;  // null if absent
+    bool is_double;
+    std::ptrdiff_t spectrum_stride, channel_stride;
+};
+
+// One sincgauss, given by its peak. A zero stddev makes it a sinc; a zero sinc_width, a Gaussian.
+struct PeakParameters {
+    double amplitude, mean, stddev, sinc_width;
+};
+
+enum class LineShape {
+    sinc,            // widths run from the peak to the first zero
+    gaussian,        // widths are sigmas
+    binned_gaussian  // a Gaussian averaged over a channel; widths include the channel's share
+};
+
+// Lines that move and broaden together.
+struct LineSet {
+    LineShape shape;
+    int direction;                      // +1 on a wavelength axis, -1 on a wavenumber axis
+    std::vector<double> position;       // at zero rapidity
+    std::vector<double> channel_width;  // at each line
+};
+
+// The components of a batch of model spectra.
+struct Components {
+    std::ptrdiff_t spectra;
+    int count;
+    Rows rapidity, broadening;  // by component
+    Rows area;                  // by component, then line
+    Rows width;                 // the instrument's, by line
+};
+
+struct Interval {
+    double low, high;  // equal ends fix the parameter
+};
+
+// All that the spectra of one fit have in common.
+struct FitSetup {
+    std::vector<std::ptrdiff_t> channel;     // the channels to fit, in order of position
+    std::vector<double> position;            // of each, increasing
+    std::vector<std::ptrdiff_t> window_end;  // where each run of neighbouring channels ends
+    int continuum_terms;                     // of the polynomial in each window
+
+    LineSet lines;
+    std::vector<double> width;          // each line's typical instrumental width
+    std::vector<int> group;             // lines of one group share a flux
+    std::vector<double> ratio;          // each line's flux over its group's
+    std::vector<double> area_per_flux;  // of each line
+    int reference_line;                 // the one expected to be strongest
+
+    std::vector<double> strength;  // each group's median flux over the reference line's
+    double median_snr;             // the prior's median peak of that line, over the noise
+    Interval rapidity, broadening;
+    double median_broadening;  // of the prior, before it is cut to its interval
+
+    std::vector<double> whitening;  // a filter that makes the noise white at its own level
+    double independent_share;       // of the channels that carry noise of their own
+    bool rescale_sigma;             // whether the scatter sets the scale of a supplied sigma
+
+    int components;     // the most that are tried
+    bool choose_count;  // by evidence; otherwise exactly `components` are reported
+};
+
+// Bits of FitOutput's flags.
+enum Flag : std::int32_t {
+    no_data = 1,
+    fit_failed = 2,
+    not_converged = 4,
+    ambiguous_line = 8,
+    velocity_at_limit = 16,
+    broadening_at_limit = 32,
+    unresolved = 64,
+    not_significant = 128,
+    line_not_covered = 256,
+    poor_fit = 512,
+};
+
+// C-ordered arrays, with one row for each spectrum. Components run from the brightest down.
+// What is absent is not written, so callers fill the arrays beforehand.
+struct FitOutput {
+    std::int32_t *count, *flags;
+    double *noise, *continuum;
+    double* log_evidence;  // by count from 0, relative to that of no emission
+    std::int32_t* component_flags;
+    double *rapidity, *rapidity_error, *broadening, *broadening_error;  // by component
+    double *flux, *flux_error;                                          // by component, then group
+    double* residual;  // by fitted channel, whitened and over the noise; may be null
+};
+
+// The kernels, as compiled for one instruction set.
+struct Kernels {
+    const char* name;
+
+    // `derivatives` is null, or four arrays in the order of PeakParameters.
+    void (*peak_shape)(const PeakParameters&, const double* x, std::ptrdiff_t size, double* value,
+                       double* const* derivatives);
+
+    // Writes one row of `channels` values for each spectrum.
+    void (*synthesize)(const LineSet&, const Components&, const double* axis,
+                       std::ptrdiff_t channels, double* out);
+
+    // Channels whose flux is not finite, or whose sigma is not positive and finite, are left out.
+    void (*log_likelihood)(Rows flux, Rows sigma, Rows model, std::ptrdiff_t spectra,
+                           std::ptrdiff_t channels, double* out);
+
+    void (*fit)(const FitSetup&, SpectraView flux, SpectraView sigma, Rows width,
+                std::ptrdiff_t spectra, const FitOutput&);
+};
+
+// The instruction sets that this processor can run, fastest first.
+std::vector<std::string> instruction_sets();
+
+// Switches from the fastest set to another. Throws std::invalid_argument if it cannot be run.
+void use_instruction_set(const std::string& name);
+
+const Kernels& kernels();
+
+}  // namespace ifuml

@@ -1,0 +1,46 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._typing import FloatArray
+from ._structures import FitSetup, LineSet
+
+MAX_COMPONENTS: int
+MAX_WHITENING_TAPS: int
+FLAG_BITS: dict[str, int]
+
+def instruction_sets() -> list[str]:
+    """Return the instruction sets that this processor can run, fastest first."""
+
+def instruction_set() -> str:
+    """Return the instruction set in use."""
+
+def use_instruction_set(name: str) -> None:
+    """Switch this module's copy of the core to an instruction set."""
+
+def synthesize(
+    lines: LineSet,
+    axis: ArrayLike,
+    rapidity: ArrayLike,
+    broadening: ArrayLike,
+    area: ArrayLike,
+    width: ArrayLike,
+) -> FloatArray:
+    """Return model spectra, of shape (spectra, channels).
+
+    Each table has a row for each spectrum, or one for all. `rapidity` and `broadening` have a
+    column for each component, `width` for each line, and `area` for each line of each component.
+    """
+
+def log_likelihood(flux: ArrayLike, sigma: ArrayLike, model: ArrayLike) -> FloatArray:
+    """Return the Gaussian log-likelihood of each row. A table of one row serves for all."""
+
+def fit(
+    setup: FitSetup,
+    flux: NDArray[np.floating[Any]],
+    sigma: NDArray[np.floating[Any]] | None,
+    width: ArrayLike,
+    residuals: bool = False,
+) -> dict[str, NDArray[Any]]:
+    """Fit each row of `flux`, and return the arrays of the core's `FitOutput` by name."""

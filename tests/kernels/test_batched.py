@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose
+from scipy.stats import norm
+
+from ifuml import _kernels as kernels
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+
+
+def test_synthesis_of_sincgauss_lines():
+    rng = np.random.default_rng(1)
+    axis, rest = np.linspace(14600, 15440, 403), np.array([15237.0, 14890.0, 15189.0])
+    rapidity, broadening = rng.uniform(-900, 900, (6, 2)), 10 ** rng.uniform(0, 3, (6, 2))
+    area, width = rng.uniform(0, 2, (6, 2, 3)), rng.uniform(2, 3, (6, 3))
+    lines = kernels.LineSet("sinc", -1, rest, np.full(3, 2.0))
+
+    spectra = kernels.synthesize(lines, axis, rapidity, broadening, area.reshape(6, 6), width)
+
+    centre = (rest * np.exp(-rapidity[..., None] / reference.C))[..., None]
+    sigma, width = centre * broadening[..., None, None] / reference.C, width[:, None, :, None]
+    peak = area[..., None] / reference.sincgauss_area(sigma, width)
+    expected = (peak * reference.sincgauss(axis - centre, sigma, width)).sum(axis=(1, 2))
+    assert_allclose(spectra, expected, rtol=0, atol=1e-11)
+
+
+def test_synthesis_of_gaussian_lines():
+    axis = np.linspace(6500, 6600, 81)
+    lines = kernels.LineSet("gaussian", 1, np.array([6560.0]), np.array([1.25]))
+    spectra = kernels.synthesize(lines, axis, [[0], [300]], [[50]], [[4]], [[1.1]])
+    centre = 6560 * np.exp(np.array([[0], [300]]) / reference.C)
+    expected = 4 * norm.pdf(axis, centre, np.hypot(1.1, centre * 50 / reference.C))
+    assert_allclose(spectra, expected, atol=1e-12)
+
+
+def test_binned_gaussian_is_the_mean_over_each_channel():
+    edges = np.arange(6549.0, 6572.0, 2)
+    lines = kernels.LineSet("binned_gaussian", 1, np.array([6560.7]), np.array([2.0]))
+    (spectrum,) = kernels.synthesize(lines, edges[:-1] + 1, [[0]], [[0]], [[1]], [[0.8]])
+    expected = np.diff(norm.cdf(edges, 6560.7, np.sqrt(0.8**2 - 4 / 12))) / 2
+    assert_allclose(spectrum, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+def test_log_likelihood_leaves_out_unusable_channels(rows):
+    rng = np.random.default_rng(2)
+    flux, sigma = rng.normal(size=(rows, 37)), rng.uniform(0.5, 2, (rows, 37))
+    model = rng.normal(size=(5, 37))
+    expected = norm.logpdf(flux, model, sigma)[:, 4:].sum(axis=1)
+    flux[:, 0], flux[:, 1], sigma[:, 2], sigma[:, 3], model[:, 0] = np.nan, np.inf, 0, np.nan, np.nan
+    assert_allclose(kernels.log_likelihood(flux, sigma, model), expected, rtol=1e-13)
+
+
+def test_a_wrong_shape_is_named():
+    with pytest.raises(ValueError, match="sigma must have the shape"):
+        kernels.log_likelihood(np.ones((2, 5)), np.ones((2, 4)), np.ones((2, 5)))
+
+
+def test_an_unknown_instruction_set_lists_the_choices(instruction_set):
+    with pytest.raises(ValueError, match="baseline"):
+        kernels.use_instruction_set("mmx")
+    assert kernels.instruction_set() == instruction_set
