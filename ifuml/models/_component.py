@@ -19,6 +19,7 @@ from ..lines import Line, tie_groups
 from ._measures import area, full_width, log_area_slope
 
 _RAPIDITY_STEP = 1.0  # km/s
+_SLOW = 10.0  # km/s
 _SPECTRAL = u.spectral()
 
 
@@ -35,9 +36,11 @@ class Component:
         self.redshift = redshift
         self.free, self.group, self.ratio = tie_groups(lines)
         self._vacuum_rest = np.array([line.rest_wavelength("vacuum") for line in lines])
-        at_rest = instrument.observed_wavelength(self._vacuum_rest, np.array(1 + redshift))
         #: Where the lines fall on the axis at zero velocity.
-        self.positions = self._on_axis(at_rest)
+        self.positions, _ = self._place(np.array(0.0))
+        # Positions go as this power of 1 + z: 1 or -1, but for the dispersion of air.
+        slow, _ = self._place(np.array(_SLOW))
+        self._power = np.log(slow / self.positions) * SPEED_OF_LIGHT / _SLOW
 
     def spectrum(
         self,
@@ -49,8 +52,8 @@ class Component:
         """Return the sum of the lines, given the flux of each free one."""
         peaks = self._peaks(rapidity_of_velocity(velocity), broadening)
         lines = (
-            sincgauss(x, fluxes[group] * height, *shape)
-            for group, (height, *shape) in zip(self.group, peaks, strict=True)
+            sincgauss(x - rest, fluxes[group] * height, *shape)
+            for group, rest, (height, *shape) in zip(self.group, self.positions, peaks, strict=True)
         )
         return np.asarray(sum(lines))
 
@@ -73,15 +76,16 @@ class Component:
 
         shape = np.broadcast_shapes(*map(np.shape, (x, velocity, broadening, *fluxes)))
         by_velocity, by_broadening, *by_flux = (np.zeros(shape) for _ in range(2 + len(fluxes)))
-        for group, peak, slopes in zip(self.group, peaks, per_velocity, strict=True):
-            height, mean, stddev, sinc_width = peak
-            by_peak = sincgauss_derivatives(x, *peak)
+        lines = zip(self.group, self.positions, peaks, per_velocity, strict=True)
+        for group, rest, peak, slopes in lines:
+            height, shift, stddev, sinc_width = peak
+            by_peak = sincgauss_derivatives(x - rest, *peak)
             line = height * by_peak[0]
             at_fixed_flux = by_peak[2] - line * log_area_slope(stddev, sinc_width)
             by_flux[group] += line
             by_velocity += fluxes[group] * sum(map(np.multiply, by_peak, slopes))
             by_broadening += (
-                fluxes[group] * at_fixed_flux * self._stddev_slope(mean, stddev, broadening)
+                fluxes[group] * at_fixed_flux * self._stddev_slope(rest + shift, stddev, broadening)
             )
         return [by_velocity, by_broadening, *by_flux]
 
@@ -90,17 +94,22 @@ class Component:
         peaks = self._peaks(rapidity_of_velocity(velocity), broadening)
         return full_width(peaks[:, 2], peaks[:, 3])
 
-    def _on_axis(self, wavelength: FloatArray) -> FloatArray:
-        return np.asarray(u.AA.to(self.instrument.axis_unit, wavelength, _SPECTRAL))
+    def _place(self, rapidity: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return where the lines fall on the axis, and their wavelengths in Å."""
+        factor = stretch(rapidity + rapidity_of_redshift(self.redshift))
+        wavelength = self.instrument.observed_wavelength(self._vacuum_rest, factor)
+        return u.AA.to(self.instrument.axis_unit, wavelength, _SPECTRAL), wavelength
 
     def _peaks(self, rapidity: FloatArray, broadening: FloatArray) -> FloatArray:
-        """Return the height per unit of free flux, mean, stddev and sinc width of each line.
+        """Return the height per unit of free flux, shift, stddev and sinc width of each line.
 
-        The axes are the lines, those four, and then the arguments' own.
+        Shifts are from `positions`. The axes are the lines, those four, and the arguments' own.
         """
-        shift = stretch(rapidity + rapidity_of_redshift(self.redshift))[..., None]
-        wavelength = self.instrument.observed_wavelength(self._vacuum_rest, shift)
-        mean = self._on_axis(wavelength)
+        rapidity = np.asarray(rapidity)[..., None]
+        mean, wavelength = self._place(rapidity)
+        # Fitters step by 1e-8 of a velocity: for a small one, less than the rounding of `mean`.
+        small_shift = self.positions * np.expm1(self._power * rapidity / SPEED_OF_LIGHT)
+        shift = np.where(np.abs(rapidity) < _SLOW, small_shift, mean - self.positions)
         # The failed spectra of a parallel fit have NaN parameters, which instruments refuse.
         known = np.where(np.isfinite(mean), mean, self.positions)
         width = self.instrument.line_width(known.ravel()).reshape(mean.shape)
@@ -109,7 +118,7 @@ class Component:
             stddev, width = np.hypot(stddev, width), np.zeros_like(width)
         # Whether the axis goes as λ or as 1/λ, one Å spans mean / λ of it.
         height = np.array(self.ratio) * mean / wavelength / area(stddev, width)
-        return np.moveaxis(np.stack(np.broadcast_arrays(height, mean, stddev, width)), -1, 0)
+        return np.moveaxis(np.stack(np.broadcast_arrays(height, shift, stddev, width)), -1, 0)
 
     def _stddev_slope(
         self, mean: FloatArray, stddev: FloatArray, broadening: FloatArray

@@ -82,7 +82,11 @@ class EmissionLines(SpectralModel):
         **kwargs: Any,
     ) -> None:
         _check_instrument(instrument)
-        if np.ndim(redshift) or not -1 < redshift < np.inf:
+        if (
+            np.ndim(redshift)
+            or unit_of(redshift) not in (None, u.one)
+            or not -1 < redshift < np.inf
+        ):
             raise InputError(f"redshift must be one finite number above -1; got {redshift}")
         self._component = Component(resolve_lines(lines), instrument, float(redshift))
         fluxes = _flux_parameters(flux, self._component)
@@ -155,7 +159,7 @@ class EmissionLines(SpectralModel):
         axis, data = inputs_unit[self.inputs[0]], outputs_unit[self.outputs[0]]
         if axis not in (self.axis_unit, u.one):
             raise self._wrong_axis(axis)
-        if any(base.is_equivalent((u.Jy, u.Hz), None) for base in data.bases):
+        if any(base.is_equivalent(unit, None) for base in data.bases for unit in (u.Jy, u.Hz)):
             raise u.UnitsError(f"EmissionLines needs a spectrum per unit wavelength; got {data}")
         fluxes = dict.fromkeys(self.param_names[2:], data * u.AA)
         return {"velocity": KM_S, "broadening": KM_S, **fluxes}
