@@ -15,6 +15,7 @@ namespace ifuml {
 constexpr double speed_of_light = 299792.458;
 constexpr int max_components = 3;
 constexpr int max_whitening_taps = 9;
+constexpr int max_reference_shape = 8;
 
 // A table with contiguous rows. A stride of zero repeats one row.
 struct Rows {
@@ -77,6 +78,7 @@ struct FitSetup {
     int reference_line;                 // the one expected to be strongest
 
     std::vector<double> strength;  // each group's median flux over the reference line's
+    int reference_shape;           // the power with which large line ratios grow unlikely
     double median_snr;             // the prior's median peak of that line, over the noise
     Interval rapidity, broadening;
     double median_broadening;  // of the prior, before it is cut to its interval

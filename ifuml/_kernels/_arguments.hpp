@@ -107,6 +107,8 @@ inline void check_lines(const ifuml::FitSetup& setup) {
     }
     require(setup.reference_line >= 0 && setup.reference_line < int(count),
             "reference_line must be one of the lines");
+    require(setup.reference_shape >= 1 && setup.reference_shape <= ifuml::max_reference_shape,
+            "reference_shape is out of range");
 }
 
 inline ifuml::FitSetup fit_setup_of(const py::object& source, py::ssize_t channels) {
@@ -123,6 +125,7 @@ inline ifuml::FitSetup fit_setup_of(const py::object& source, py::ssize_t channe
                           vector_of<double>(source, "area_per_flux"),
                           whole("reference_line"),
                           vector_of<double>(source, "strength"),
+                          whole("reference_shape"),
                           number("median_snr"),
                           interval_of(source, "rapidity", -ifuml::speed_of_light),
                           interval_of(source, "broadening", 0),

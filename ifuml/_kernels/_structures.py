@@ -33,6 +33,7 @@ class FitSetup:
     reference_line: int
 
     strength: FloatArray
+    reference_shape: int
     median_snr: float
     rapidity: tuple[float, float]
     broadening: tuple[float, float]

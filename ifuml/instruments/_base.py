@@ -24,11 +24,14 @@ class Instrument(ABC):
         The shape of an unresolved line.
     medium : {"air", "vacuum", None}
         The medium of the spectral axis; None leaves that to the data.
+    doppler_in_air : bool
+        Whether, by the instrument's convention, Doppler shifts act on air wavelengths.
     """
 
     axis_unit: u.UnitBase
     line_shape: Literal["sinc", "gaussian"]
     medium: Medium | None
+    doppler_in_air = False
 
     @abstractmethod
     def line_width(self, position: FloatArray) -> FloatArray:
@@ -53,5 +56,7 @@ class Instrument(ABC):
 
     def observed_wavelength(self, vacuum_rest: FloatArray, stretch: FloatArray) -> FloatArray:
         """Return where lines fall on the axis, in Å, given `stretch` = 1 + z."""
+        if self.doppler_in_air:
+            return vacuum_to_air(vacuum_rest) * stretch
         shifted = vacuum_rest * stretch
         return vacuum_to_air(shifted) if self.medium == "air" else shifted

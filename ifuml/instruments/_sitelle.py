@@ -9,7 +9,6 @@ import numpy as np
 from .._typing import FloatArray
 from .._units import WAVENUMBER, positive_value_in, values_in
 from ..errors import InputError
-from ..lines import vacuum_to_air
 from ._base import FWHM_PER_SIGMA, FWHM_PER_SINC_WIDTH, Instrument
 
 
@@ -72,6 +71,7 @@ class Sitelle(Instrument):
 
     axis_unit = WAVENUMBER
     medium = "air"
+    doppler_in_air = True  # as in ORB
 
     def __init__(
         self,
@@ -156,10 +156,6 @@ class Sitelle(Instrument):
             return None
         step = 2 * frequency * self._free_range / channel_width
         return np.where(step < self.zpd_index, 0.5, 1.0) * (step < self._reach)
-
-    def observed_wavelength(self, vacuum_rest: FloatArray, stretch: FloatArray) -> FloatArray:
-        """Return where lines fall in Å, by ORB's convention of shifting air wavelengths."""
-        return vacuum_to_air(vacuum_rest) * stretch
 
     def __repr__(self) -> str:
         apodized = "" if self.line_shape == "sinc" else f", apodization={self.apodization:g}"

@@ -1,0 +1,105 @@
+// The flags of a fitted component.
+#pragma once
+
+#include "estimate.hpp"
+#include "search.hpp"
+
+class Diagnosis {
+  public:
+    Diagnosis(const FitSetup& setup, const Layout& layout, const KinematicSpace& space,
+              const Spectrum& spectrum, const Estimate& estimate)
+        : setup_(setup),
+          layout_(layout),
+          space_(space),
+          spectrum_(spectrum),
+          estimate_(estimate),
+          groups_(int(setup.strength.size())) {}
+
+    std::int32_t flags_of(int component, Modes& modes) const {
+        const Expansion& point = modes.best().point;
+        const auto covered = point.covered.begin() + component * groups_;
+        const auto [rapidity, spread] = estimate_.placement.component[component];
+        const double spread_error = estimate_.error[point.fluxes + 2 * component + 1];
+        std::int32_t flags = 0;
+        if (is_at_limit(0, rapidity)) flags |= velocity_at_limit;
+        if (is_at_limit(1, spread) && spread > 0) flags |= broadening_at_limit;
+        if (space_.is_free(1) && spread < 2 * spread_error) flags |= unresolved;
+        if (std::count(covered, covered + groups_, false)) flags |= line_not_covered;
+        if (has_rival(component, modes) || is_lone_weak_line(component, point)) flags |= ambiguous_line;
+        if (leaves_residuals(component, point)) flags |= poor_fit;
+        return flags;
+    }
+
+  private:
+    bool is_at_limit(int parameter, double value) const {
+        const auto [low, high] = space_.range(parameter);
+        return high > low && std::min(value - low, high - value) <= 1e-9 * (high - low);
+    }
+
+    // Whether modes that put nothing near this component hold 5% of the posterior.
+    bool has_rival(int component, Modes& modes) const {
+        const Kinematics own = estimate_.placement.component[component];
+        const double near = std::max(3 * space_.observed_width(own.spread), 150.0);
+        double elsewhere = 0, total = 0;
+        for (const Mode& mode : modes) {
+            const Placement& other = mode.point.placement;
+            const double weight = std::exp(mode.log_evidence - modes.best().log_evidence);
+            bool matched = false;
+            for (int index = 0; index < other.count; ++index) {
+                matched |= std::abs(other.component[index].rapidity - own.rapidity) < near;
+            }
+            total += weight;
+            if (!matched) elsewhere += weight;
+        }
+        return elsewhere > 0.05 * total;
+    }
+
+    // Whether just one line is seen, while one that is usually stronger is not. It may then be
+    // that other line, from outside the velocity range.
+    bool is_lone_weak_line(int component, const Expansion& point) const {
+        int seen = 0;
+        double seen_strength = 0, strongest = 0;
+        for (std::size_t line = 0; line < setup_.group.size(); ++line) {
+            const int group = setup_.group[line], flux = component * groups_ + group;
+            if (!point.covered[flux]) continue;
+            strongest = std::max(strongest, setup_.strength[group]);
+            if (estimate_.flux[flux] * setup_.ratio[line] > 3 * estimate_.error[flux]) {
+                ++seen;
+                seen_strength = setup_.strength[group];
+            }
+        }
+        return seen == 1 && seen_strength < strongest;
+    }
+
+    // Whether the residuals under the component's lines clearly exceed those elsewhere.
+    bool leaves_residuals(int component, const Expansion& point) const {
+        const auto [rapidity, spread] = estimate_.placement.component[component];
+        const double factor = doppler_factor(setup_.lines, rapidity);
+        const float reach = float(4 * space_.observed_width(spread) / speed_of_light);
+        Floats inside{}, outside{}, power{};
+        for (int at = 0; at < layout_.slots; at += float_lanes) {
+            Floats under{};
+            for (const double position : setup_.lines.position) {
+                const Floats distance = magnitude<float>(layout_.offsets(at, position * factor));
+                under = distance < reach * float(position) ? load(spectrum_.usable() + at) : under;
+            }
+            const Floats residual = load(point.residual[0] + at);
+            inside += under;
+            outside += load(spectrum_.usable() + at) - under;
+            power += under * residual * residual;
+        }
+        const double count = sum_lanes<float>(inside), others = sum_lanes<float>(outside);
+        if (count == 0 || others < 16) return false;
+        const double mean = sum_lanes<float>(power) / count;
+        const double usual = std::max(point.chi2 - mean * count, 0.0) / others;
+        const double allowed = std::exp(5 * std::sqrt(2 / count + 2 / others));  // five sigma
+        return mean > estimate_.variance && mean > allowed * usual;
+    }
+
+    const FitSetup& setup_;
+    const Layout& layout_;
+    const KinematicSpace& space_;
+    const Spectrum& spectrum_;
+    const Estimate& estimate_;
+    const int groups_;
+};

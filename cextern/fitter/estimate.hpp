@@ -1,0 +1,58 @@
+// Best values and errors from a converged expansion.
+#pragma once
+
+#include "optimiser.hpp"
+
+class Estimate {
+  public:
+    explicit Estimate(const KinematicSpace& space) : space_(space) {}
+
+    // `last` is the step that remains to the minimum: so short that it is taken linearly.
+    void compute(const Expansion& point, const Step& last, const NoiseLevel& noise) {
+        const int count = 2 * point.placement.count;
+        placement = last.target;
+        flux = point.flux;
+        for (int unknown = 0; unknown < point.fluxes; ++unknown) {
+            for (int index = 0; index < count; ++index) {
+                const double change = placement.parameter(index) - point.placement.parameter(index);
+                flux[unknown] += point.flux_response[unknown * count + index] * change;
+            }
+            flux[unknown] = std::max(flux[unknown], 0.0);
+        }
+        variance = noise.variance(point.chi2, point.unknowns());
+        compute_errors(point);
+    }
+
+    Placement placement;
+    std::vector<double> flux;
+    std::vector<double> error;  // by unknown; zero for those that were not fitted
+    double variance = 0;
+
+  private:
+    void compute_errors(const Expansion& point) {
+        const auto is_fitted = [&](int unknown) {
+            return unknown < point.fluxes ? bool(point.covered[unknown])
+                                          : space_.is_free(unknown - point.fluxes);
+        };
+        inverse_ = point.normal;
+        for (int unknown = 0; unknown < point.unknowns(); ++unknown) {
+            if (!is_fitted(unknown)) continue;
+            double pivot = std::max(inverse_(unknown, unknown), 1e-7 * point.normal(unknown, unknown));
+            if (unknown >= point.fluxes) {
+                // What the data leave open is no more uncertain than about the whole range.
+                const auto [low, high] = space_.range(unknown - point.fluxes);
+                const double reach = space_.linear_reach(placement, unknown - point.fluxes);
+                pivot += variance / std::pow(std::max(high - low, 4 * reach), 2);
+            }
+            inverse_.set(unknown, unknown, pivot);
+            inverse_.sweep(unknown);
+        }
+        error.resize(point.unknowns());
+        for (int unknown = 0; unknown < point.unknowns(); ++unknown) {
+            error[unknown] = is_fitted(unknown) ? std::sqrt(-inverse_(unknown, unknown) * variance) : 0;
+        }
+    }
+
+    const KinematicSpace& space_;
+    SymmetricMatrix inverse_;
+};

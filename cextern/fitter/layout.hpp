@@ -1,0 +1,84 @@
+// Where the fitted channels lie in a column.
+#pragma once
+
+#include "columns.hpp"
+
+// A run of slots.
+struct Span {
+    int begin, end;
+};
+
+// Each window starts a new strip, and is followed by enough unused slots that the whitening filter
+// does not reach from one into the next.
+class Layout {
+  public:
+    explicit Layout(const FitSetup& setup)
+        : windows(place_windows(setup)),
+          slots(padded_end(windows.back(), setup)),
+          continuum_count(int(windows.size()) * setup.continuum_terms),
+          position(slots),
+          split_position_(2, slots),
+          continuum(continuum_count, slots) {
+        const double* source = setup.position.data();
+        for (std::size_t window = 0; window < windows.size(); ++window) {
+            const auto [begin, end] = windows[window];
+            for (int slot = begin; slot < end; ++slot) position[slot] = *source++;
+            std::fill(position.begin() + end, position.end(), position[end - 1]);
+            fill_polynomials(windows[window], int(window) * setup.continuum_terms,
+                             setup.continuum_terms);
+        }
+        for (int slot = 0; slot < slots; ++slot) {
+            split_position_[0][slot] = float(position[slot]);
+            split_position_[1][slot] = float(position[slot] - split_position_[0][slot]);
+        }
+    }
+
+    // The offsets from `centre` of a vector of slots. Each position is held as two floats.
+    IFUML_INLINE Floats offsets(int slot, double centre) const {
+        const float coarse = float(centre), fine = float(centre - coarse);
+        return (load(split_position_[0] + slot) - coarse) + (load(split_position_[1] + slot) - fine);
+    }
+
+    // The slots with positions from `low` to `high`.
+    Span between(double low, double high) const {
+        const auto begin = std::lower_bound(position.begin(), position.end(), low);
+        const auto end = std::upper_bound(begin, position.end(), high);
+        return {int(begin - position.begin()), int(end - position.begin())};
+    }
+
+    const std::vector<Span> windows;
+    const int slots, continuum_count;
+    std::vector<double> position;
+
+  private:
+    Columns split_position_;
+
+  public:
+    Columns continuum;  // the powers of each window's polynomial
+
+  private:
+    static int padded_end(Span window, const FitSetup& setup) {
+        return (window.end + int(setup.whitening.size()) - 1 + strip - 1) / strip * strip;
+    }
+
+    static std::vector<Span> place_windows(const FitSetup& setup) {
+        std::vector<Span> windows;
+        std::ptrdiff_t previous = 0;
+        for (const std::ptrdiff_t end : setup.window_end) {
+            const int begin = windows.empty() ? 0 : padded_end(windows.back(), setup);
+            windows.push_back({begin, begin + int(end - std::exchange(previous, end))});
+        }
+        return windows;
+    }
+
+    void fill_polynomials(Span window, int first, int terms) {
+        const double low = position[window.begin], length = position[window.end - 1] - low;
+        for (int slot = window.begin; slot < window.end; ++slot) {
+            const double x = length > 0 ? 2 * (position[slot] - low) / length - 1 : 0;
+            double power = 1;
+            for (int term = 0; term < terms; ++term, power *= x) {
+                continuum[first + term][slot] = float(power);
+            }
+        }
+    }
+};

@@ -1,0 +1,232 @@
+// Finds where one more component would help, on a grid of velocities and widths.
+#pragma once
+
+#include "kinematics.hpp"
+#include "spectrum.hpp"
+
+struct Peak {
+    Kinematics at;
+    double gain;  // about the fall of chi-squared
+};
+
+class MatchedFilter {
+  public:
+    MatchedFilter(const FitSetup& setup, const Layout& layout, const KinematicSpace& space,
+                  const Spectrum& spectrum)
+        : setup_(setup),
+          layout_(layout),
+          space_(space),
+          spectrum_(spectrum),
+          groups_(int(setup.strength.size())),
+          scratch_(1, layout.slots),
+          snr_(1, groups_ * strip) {
+        // The optimiser climbs to lines that are broader than the last width.
+        constexpr double width_step = 0.69, broadest = 300;
+        const Interval spreads = space.range(1);
+        for (double spread = spreads.low;; spread += width_step) {
+            add_level(std::min(spread, spreads.high));
+            if (spread + width_step / 2 >= spreads.high || space.broadening(spread) > broadest) break;
+        }
+        gain_.resize(rapidity_.size());
+        per_norm_.resize(blocks_.size() * groups_ * float_lanes);
+    }
+
+    // Scores the whole grid against a whitened residual.
+    void scan(const float* residual) {
+        if (weight_version_ != spectrum_.weight_version()) normalise();
+        spectrum_.pull_back(residual, scratch_[0]);
+        for (std::size_t index = 0; index < blocks_.size(); ++index) {
+            // Each group is fitted alone; then all are scaled together, allowing for overlaps.
+            const Block& block = blocks_[index];
+            Floats power{}, shared{};
+            for (int group = 0; group < groups_; ++group) {
+                const Floats product = correlate<false>(block.templates[group], scratch_[0]);
+                const Floats per_norm = load(&per_norm_[(index * groups_ + group) * float_lanes]);
+                const Floats snr = at_least(product * per_norm, Floats{});
+                store(snr_[0] + group * strip, snr);
+                power += snr * snr;
+            }
+            for (const Overlap& pair : block.overlaps) {
+                shared += load(snr_[0] + pair.first * strip) * load(snr_[0] + pair.second * strip) *
+                          load(pair.correlation.data());
+            }
+            const Floats gain = power * (power / (power + 2 * shared + 1e-30f));
+            store(&gain_[index * float_lanes], gain * load(&on_grid_[index * float_lanes]));
+        }
+    }
+
+    // Takes the highest peak that is left from the last scan, and clears its surroundings.
+    Peak take_peak() {
+        const std::size_t best = std::max_element(gain_.begin(), gain_.end()) - gain_.begin();
+        const Peak peak{{summit(best), blocks_[best / float_lanes].spread}, gain_[best]};
+        for (std::size_t at = 0; at < gain_.size(); at += float_lanes) {
+            const float near = float(2 * (blocks_[at / float_lanes].width + blocks_[best / float_lanes].width));
+            const Floats distance = magnitude<float>(load(&rapidity_[at]) - rapidity_[best]);
+            store(&gain_[at], distance < near ? Floats{} : load(&gain_[at]));
+        }
+        return peak;
+    }
+
+  private:
+    // One group's lines at a vector of velocities, by slot and then lane.
+    struct Template {
+        Span span;
+        Columns values;
+    };
+    struct Overlap {
+        int first, second;
+        std::array<float, float_lanes> correlation;
+    };
+    struct Block {
+        double spread, width;
+        std::vector<Template> templates;
+        std::vector<Overlap> overlaps;
+    };
+
+    void add_level(double spread) {
+        constexpr double spacing = 0.9;  // in observed widths
+        const auto [low, high] = space_.range(0);
+        const double width = space_.observed_width(spread);
+        const int steps = int(std::min(std::ceil((high - low) / (spacing * width)), 1e5));
+        for (int first = 0; first <= steps; first += float_lanes) {
+            for (int step = first; step < first + float_lanes; ++step) {
+                const double share = steps ? std::min(step, steps) / double(steps) : 0;
+                rapidity_.push_back(float(low + (high - low) * share));
+                on_grid_.push_back(step <= steps);
+            }
+            Block block{spread, width, {}, {}};
+            for (int group = 0; group < groups_; ++group) {
+                block.templates.push_back(draw(group, block, &rapidity_[rapidity_.size() - float_lanes]));
+                for (int other = 0; other < group; ++other) note_overlap(group, other, block);
+            }
+            blocks_.push_back(std::move(block));
+        }
+    }
+
+    Template draw(int group, const Block& block, const float* rapidity) const {
+        const LineSet& lines = setup_.lines;
+        double factor[float_lanes];
+        for (int lane = 0; lane < float_lanes; ++lane) {
+            factor[lane] = doppler_factor(lines, rapidity[lane]);
+        }
+        const auto [least, most] = std::minmax(factor[0], factor[float_lanes - 1]);
+        double low = infinity, high = 0;
+        for (std::size_t line = 0; line < lines.position.size(); ++line) {
+            if (setup_.group[line] != group) continue;
+            const double position = lines.position[line];
+            const double reach = 3 * block.width * position / speed_of_light +
+                                 2 * std::max(setup_.width[line], lines.channel_width[line]);
+            low = std::min(low, position * least - reach);
+            high = std::max(high, position * most + reach);
+        }
+        const Span span = layout_.between(low, high);
+        Template drawn{span, Columns(1, (span.end - span.begin) * float_lanes)};
+        for (std::size_t line = 0; line < lines.position.size(); ++line) {
+            if (setup_.group[line] != group) continue;
+            const double centre = lines.position[line] * factor[0];
+            Floats shift{};
+            for (int lane = 0; lane < float_lanes; ++lane) {
+                shift[lane] = float(lines.position[line] * factor[lane] - centre);
+            }
+            const auto add = [&](const auto& profile) {
+                float* to = drawn.values[0];
+                for (int slot = span.begin; slot < span.end; ++slot, to += float_lanes) {
+                    const Floats offset = float(layout_.position[slot] - centre) - shift;
+                    store(to, load(to) + profile(offset).value * float(setup_.ratio[line]));
+                }
+            };
+            const double broadening = space_.broadening(block.spread);
+            with_line<float>(lines, line, centre, broadening, setup_.width[line], add);
+        }
+        return drawn;
+    }
+
+    static Floats product_of(const Template& a, const Template& b) {
+        Floats sum{};
+        for (int slot = std::max(a.span.begin, b.span.begin);
+             slot < std::min(a.span.end, b.span.end); ++slot) {
+            sum += load(a.values[0] + (slot - a.span.begin) * float_lanes) *
+                   load(b.values[0] + (slot - b.span.begin) * float_lanes);
+        }
+        return sum;
+    }
+
+    static void note_overlap(int first, int second, Block& block) {
+        const Template &a = block.templates[first], &b = block.templates[second];
+        const Floats shared = product_of(a, b);
+        if (!any_below(-shared, 0.0f)) return;
+        const Floats norms = product_of(a, a) * product_of(b, b);
+        Overlap overlap{first, second, {}};
+        for (int lane = 0; lane < float_lanes; ++lane) {
+            overlap.correlation[lane] = std::max(shared[lane], 0.0f) / std::sqrt(norms[lane] + 1e-30f);
+        }
+        if (any_below(-load(overlap.correlation.data()), -0.05f)) block.overlaps.push_back(overlap);
+    }
+
+    // The dot products of a template, or of its square, with a column.
+    template <bool Squared>
+    static Floats correlate(const Template& shape, const float* column) {
+        const auto term = [&](int slot) {
+            const Floats value = load(shape.values[0] + (slot - shape.span.begin) * float_lanes);
+            return Squared ? value * column[slot] * (value * column[slot]) : value * column[slot];
+        };
+        Floats sum[4] = {};
+        int slot = shape.span.begin;
+        for (; slot + 4 <= shape.span.end; slot += 4) {
+            for (int part = 0; part < 4; ++part) sum[part] += term(slot + part);
+        }
+        for (; slot < shape.span.end; ++slot) sum[0] += term(slot);
+        return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+    }
+
+    // What whitening does to the sum of squares of a Gaussian with a sigma in channels.
+    double whitening_gain(double sigma) const {
+        const std::vector<double>& taps = setup_.whitening;
+        double gain = 0;
+        for (std::size_t lag = 0; lag < taps.size(); ++lag) {
+            double sum = 0;
+            for (std::size_t tap = lag; tap < taps.size(); ++tap) sum += taps[tap] * taps[tap - lag];
+            gain += lag ? 2 * sum * std::exp(-double(lag * lag) / (4 * sigma * sigma)) : sum;
+        }
+        return gain;
+    }
+
+    void normalise() {
+        weight_version_ = spectrum_.weight_version();
+        const int reference = setup_.reference_line;
+        const double channel = speed_of_light * setup_.lines.channel_width[reference] /
+                               setup_.lines.position[reference];
+        float* out = per_norm_.data();
+        for (const Block& block : blocks_) {
+            const float gain = float(whitening_gain(block.width / channel));
+            // The floor keeps the far tail of a line from passing for the line.
+            const float whole = float(channel / block.width) /
+                                float(std::pow(setup_.lines.channel_width[reference], 2));
+            for (const Template& shape : block.templates) {
+                store(out, correlate<true>(shape, spectrum_.weight()) * gain + 1e-5f * whole);
+                out += float_lanes;
+            }
+        }
+        for (float& value : per_norm_) value = 1 / std::sqrt(value);
+    }
+
+    // The top of a parabola through a grid point and its two neighbours in velocity.
+    double summit(std::size_t at) const {
+        if (at == 0 || at + 1 == gain_.size()) return rapidity_[at];
+        const double step = rapidity_[at + 1] - rapidity_[at];
+        const double bend = 2 * gain_[at] - gain_[at - 1] - gain_[at + 1];
+        const bool inside = step > 0 && rapidity_[at - 1] < rapidity_[at] && bend > 0;
+        return rapidity_[at] + (inside ? step * (gain_[at + 1] - gain_[at - 1]) / (2 * bend) : 0);
+    }
+
+    const FitSetup& setup_;
+    const Layout& layout_;
+    const KinematicSpace& space_;
+    const Spectrum& spectrum_;
+    const int groups_;
+    std::vector<Block> blocks_;
+    std::vector<float> rapidity_, on_grid_, gain_;  // by block, then lane
+    std::vector<float> per_norm_;                   // by block, group and lane
+    long weight_version_ = -1;
+    Columns scratch_, snr_;
+};

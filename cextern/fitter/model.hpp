@@ -1,0 +1,241 @@
+// The best non-negative fluxes for given kinematics, and how the fit changes around them.
+#pragma once
+
+#include "kinematics.hpp"
+#include "spectrum.hpp"
+#include "symmetric_matrix.hpp"
+
+// A Gauss-Newton expansion of chi-squared, with the continuum eliminated. Its unknowns are the
+// fluxes, by component and then group, followed by the kinematic parameters.
+struct Expansion {
+    Placement placement;
+    int fluxes = 0;
+    double chi2 = 0, continuum = 0;
+    std::vector<double> flux;
+    std::vector<char> covered;  // by flux: whether usable channels lie under the lines
+    SymmetricMatrix normal;     // bordered by the gradient of -chi2 / 2
+    SymmetricMatrix reduced;    // that of the kinematics alone, as the positive fluxes follow them
+    std::vector<double> flux_response;  // by flux, then kinematic parameter
+    Columns residual;
+
+    explicit Expansion(int slots) : residual(1, slots) {}
+    int unknowns() const { return fluxes + 2 * placement.count; }
+};
+
+class Model {
+  public:
+    Model(const FitSetup& setup, const Layout& layout, const KinematicSpace& space,
+          const Spectrum& spectrum)
+        : setup_(setup),
+          layout_(layout),
+          space_(space),
+          spectrum_(spectrum),
+          groups_(int(setup.strength.size())),
+          profiles_(3 * setup.components * groups_, layout.slots),
+          changes_(2 * setup.components, layout.slots),
+          products_(layout.continuum_count + 1 + setup.components * (groups_ + 2), layout.slots) {}
+
+    void use_widths(const double* width) { width_ = width; }
+
+    void expand(const Placement& placement, Expansion& out) {
+        out.placement = placement;
+        out.fluxes = placement.count * groups_;
+        out.covered.assign(out.fluxes, false);
+        for (int index = 0; index < placement.count; ++index) draw_component(index, out);
+
+        columns_.clear();
+        for (int term = 0; term < spectrum_.continuum_rank(); ++term) {
+            columns_.push_back(spectrum_.continuum(term));
+        }
+        columns_.push_back(spectrum_.data());
+        for (int index = 0; index < out.fluxes; ++index) columns_.push_back(value(index));
+        products_.compute(columns_, column_of(0), column_of(out.fluxes));
+        out.normal.reset(out.unknowns() + 1);
+        fill_normal(0, out.fluxes, out);
+        solve_fluxes(out);
+        fill_residual(out);
+
+        columns_[column_of(-1)] = out.residual[0];
+        for (int index = 0; index < placement.count; ++index) draw_changes(index, out);
+        products_.compute(columns_, column_of(out.fluxes), column_of(out.unknowns()));
+        fill_normal(out.fluxes, out.unknowns(), out);
+        eliminate_fluxes(out);
+    }
+
+  private:
+    // Each flux has three columns: its lines, and their derivatives by the two parameters.
+    float* value(int flux) { return profiles_[3 * flux]; }
+    float* derivative(int flux, int parameter) { return profiles_[3 * flux + 1 + parameter]; }
+
+    // Unknown -1 is the data, or later the residual.
+    int column_of(int unknown) const { return spectrum_.continuum_rank() + 1 + unknown; }
+
+    struct Line {
+        double centre;
+        float area, by_rapidity, by_spread;
+    };
+
+    // Adds a line to a flux's columns. Returns its sum of squares over the usable channels.
+    template <class Profile>
+    float add_line(const Profile& profile, const Line line, int flux) {
+        Span span{0, layout_.slots};
+        if (profile.reach() < infinity) {
+            span = layout_.between(line.centre - profile.reach(), line.centre + profile.reach());
+        }
+        float *values = value(flux), *first = derivative(flux, 0), *second = derivative(flux, 1);
+        const float *weight = spectrum_.weight(), *usable = spectrum_.usable();
+        Floats power{};
+        for (int at = span.begin / float_lanes * float_lanes; at < span.end; at += float_lanes) {
+            const Sample<float> sample = profile(layout_.offsets(at, line.centre));
+            store(values + at, load(values + at) + sample.value * line.area * load(weight + at));
+            store(first + at, load(first + at) + sample.slope * line.by_rapidity);
+            store(second + at, load(second + at) + sample.curvature * line.by_spread);
+            power += sample.value * sample.value * load(usable + at);
+        }
+        return sum_lanes<float>(power);
+    }
+
+    void draw_component(int component, Expansion& out) {
+        constexpr double least_coverage = 0.03;  // of a line's sum of squares
+        const LineSet& lines = setup_.lines;
+        const auto [rapidity, spread] = out.placement.component[component];
+        const double factor = doppler_factor(lines, rapidity);
+        const double broadening = space_.broadening(spread), observed = space_.observed_width(spread);
+        std::fill(value(component * groups_), value((component + 1) * groups_), 0.0f);
+        for (std::size_t index = 0; index < lines.position.size(); ++index) {
+            const int flux = component * groups_ + setup_.group[index];
+            const double centre = lines.position[index] * factor, per_km_s = centre / speed_of_light;
+            const double area = setup_.ratio[index] * setup_.area_per_flux[index];
+            const double sigma = observed * per_km_s;
+            const Line line{centre, float(area), float(-area * lines.direction * per_km_s),
+                            float(area * sigma * sigma)};
+            with_line<float>(lines, index, centre, broadening, width_[index], [&](const auto& shape) {
+                const double whole = 1 / (2 * std::sqrt(pi) * sigma * lines.channel_width[index]);
+                out.covered[flux] |= add_line(shape, line, flux) > least_coverage * whole;
+            });
+        }
+        for (int group = 0; group < groups_; ++group) {
+            spectrum_.whiten(value(component * groups_ + group));
+        }
+    }
+
+    void fill_normal(int first, int last, Expansion& out) const {
+        const int terms = spectrum_.continuum_rank();
+        for (int unknown = first; unknown < last; ++unknown) {
+            const int row = column_of(unknown);
+            for (int other = 0; other <= unknown; ++other) {
+                double entry = products_(row, column_of(other));
+                // The ridge outweighs rounding, and so keeps the matrix positive.
+                if (other == unknown) entry = entry * (1 + 2e-6) + 1e-30;
+                for (int term = 0; term < terms; ++term) {
+                    entry -= products_(row, term) * products_(column_of(other), term);
+                }
+                out.normal.set(unknown, other, entry);
+            }
+            out.normal.set(out.unknowns(), unknown, products_(row, column_of(-1)));
+        }
+    }
+
+    // Non-negative least squares, by principal pivoting with Murty's rule.
+    void solve_fluxes(Expansion& out) {
+        const int count = out.fluxes, border = out.unknowns();
+        solver_.reset(count + 1);
+        for (int row = 0; row < count; ++row) {
+            for (int other = 0; other <= row; ++other) solver_.set(row, other, out.normal(row, other));
+            solver_.set(count, row, out.normal(border, row));
+        }
+        positive_.assign(count, false);
+        const auto is_wrong = [&](int index) {
+            return positive_[index] ? solver_(count, index) < 0
+                                    : out.covered[index] && solver_(count, index) > 0;
+        };
+        for (int index = 0, flips = 0; index < count && flips < 20 * count; ++index) {
+            if (!is_wrong(index)) continue;
+            positive_[index] ? solver_.unsweep(index) : solver_.sweep(index);
+            positive_[index] ^= 1;
+            ++flips;
+            index = -1;
+        }
+        out.flux.resize(count);
+        for (int index = 0; index < count; ++index) {
+            const double solved = solver_(count, index);
+            out.flux[index] = positive_[index] ? std::max(solved, 0.0) : 0;
+            out.normal.set(border, index, positive_[index] ? 0 : solved);
+        }
+    }
+
+    void fill_residual(Expansion& out) {
+        const int slots = layout_.slots;
+        float* residual = out.residual[0];
+        std::copy_n(spectrum_.data(), slots, residual);
+        out.continuum = spectrum_.own_continuum();
+        for (int term = 0; term < spectrum_.continuum_rank(); ++term) {
+            double share = 0;
+            for (int index = 0; index < out.fluxes; ++index) {
+                share += out.flux[index] * products_(column_of(index), term);
+            }
+            add_multiple(residual, residual, float(share), spectrum_.continuum(term), slots);
+            out.continuum -= share * spectrum_.continuum_probe(term);
+        }
+        for (int index = 0; index < out.fluxes; ++index) {
+            if (!positive_[index]) continue;
+            add_multiple(residual, residual, float(-out.flux[index]), value(index), slots);
+        }
+        out.chi2 = dot(residual, residual, slots);
+    }
+
+    // The derivatives of a whole component by its two parameters.
+    void draw_changes(int component, const Expansion& out) {
+        float *first = changes_[2 * component], *second = changes_[2 * component + 1];
+        for (int at = 0; at < layout_.slots; at += float_lanes) {
+            Floats by_rapidity{}, by_spread{};
+            for (int flux = component * groups_; flux < (component + 1) * groups_; ++flux) {
+                by_rapidity += float(out.flux[flux]) * load(derivative(flux, 0) + at);
+                by_spread += float(out.flux[flux]) * load(derivative(flux, 1) + at);
+            }
+            store(first + at, by_rapidity * load(spectrum_.weight() + at));
+            store(second + at, by_spread * load(spectrum_.weight() + at));
+        }
+        for (float* column : {first, second}) {
+            spectrum_.whiten(column);
+            columns_.push_back(column);
+        }
+    }
+
+    // Variable projection, in Kaufman's approximation.
+    void eliminate_fluxes(Expansion& out) const {
+        const int fluxes = out.fluxes, count = 2 * out.placement.count;
+        out.flux_response.assign(fluxes * count, 0.0);
+        for (int flux = 0; flux < fluxes; ++flux) {
+            for (int other = 0; positive_[flux] && other < fluxes; ++other) {
+                for (int index = 0; positive_[other] && index < count; ++index) {
+                    out.flux_response[flux * count + index] +=
+                        solver_(flux, other) * out.normal(other, fluxes + index);
+                }
+            }
+        }
+        out.reduced.reset(count + 1);
+        for (int row = 0; row < count; ++row) {
+            for (int index = 0; index <= row; ++index) {
+                double entry = out.normal(fluxes + row, fluxes + index);
+                for (int flux = 0; flux < fluxes; ++flux) {
+                    entry += out.normal(fluxes + row, flux) * out.flux_response[flux * count + index];
+                }
+                out.reduced.set(row, index, entry);
+            }
+            out.reduced.set(count, row, out.normal(out.unknowns(), fluxes + row));
+        }
+    }
+
+    const FitSetup& setup_;
+    const Layout& layout_;
+    const KinematicSpace& space_;
+    const Spectrum& spectrum_;
+    const int groups_;
+    const double* width_ = nullptr;
+    Columns profiles_, changes_;
+    std::vector<const float*> columns_;  // continuum, data or residual, fluxes, kinematics
+    DotProducts products_;
+    SymmetricMatrix solver_;
+    std::vector<char> positive_;
+};

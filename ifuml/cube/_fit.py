@@ -1,0 +1,130 @@
+"""The fit of a whole spectrum, list of spectra or cube."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import astropy.units as u
+import numpy as np
+from tqdm import tqdm
+
+from .._output import check_output
+from .._typing import FilePath
+from ..errors import InputError
+from ..fitting import Band, Priors, Settings
+from ..instruments import Instrument
+from ..io import Region, SpectralData, read
+from ..lines import Line
+from ..results import FitResult
+from ._collect import Collector
+from ._survey import make_plans
+from ._tiles import count_workers, flat_indices, map_tiles, select_rows, tiles_of
+
+
+def fit(
+    data: FilePath | SpectralData | Any,
+    instrument: Instrument | None = None,
+    *,
+    lines: str | Line | Iterable[str | Line] | None = None,
+    components: int | Literal["auto"] = "auto",
+    max_components: int = 2,
+    redshift: float = 0,
+    velocity_range: u.Quantity | None = None,
+    broadening_range: u.Quantity | None = None,
+    priors: Priors | None = None,
+    rescale_sigma: bool = True,
+    frame: Literal["auto", "observed", "barycentric"] = "auto",
+    output: FilePath | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    progress: bool = False,
+) -> FitResult:
+    """Find the line-of-sight components of every spectrum, with no starting guess.
+
+    Parameters
+    ----------
+    data : path, `~ifuml.io.SpectralData`, ``specutils.Spectrum`` or ``SpectralCube``
+        Anything that `ifuml.read` takes.
+    instrument : `~ifuml.instruments.Instrument`, optional
+        By default, the one that the data name.
+    lines : iterable of str or `~ifuml.lines.Line`, optional
+        By default, the strong lines that fall in the band.
+    components : {"auto", 1, 2, 3}
+        With "auto", the Bayesian evidence chooses from 0 to `max_components`.
+    max_components : {1, 2, 3}
+        The most that "auto" considers.
+    redshift : float
+        The zero of velocity. The emission need not lie near it.
+    velocity_range : `~astropy.units.Quantity` pair, optional
+        The range of the prior. By default, 1,000 km/s to each side of the emission in the data.
+    broadening_range : `~astropy.units.Quantity` pair, optional
+        The range of the gas's own sigma; by default 0 to 1,500 km/s. Equal ends fix it, so
+        ``(0, 0) * u.km / u.s`` fits the instrument's bare profile.
+    priors : `~ifuml.Priors`, optional
+        The priors on line ratios, brightness and broadening.
+    rescale_sigma : bool
+        Supplied errors always weight the channels. By default their overall level is set by the
+        scatter about the fit; with False they are taken as they stand.
+    frame : {"auto", "observed", "barycentric"}
+        Velocities are in the data's own frame. Naming a frame makes sure that it is that one.
+    output : path, optional
+        A FITS file to write the result to.
+    overwrite : bool
+        Whether `output` may replace a file.
+    workers : int, optional
+        The number of threads; by default, one for each core. Results do not depend on it.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    `~ifuml.FitResult`
+    """
+    settings = Settings.from_arguments(
+        lines=lines,
+        components=components,
+        max_components=max_components,
+        redshift=redshift,
+        velocity_range=velocity_range,
+        broadening_range=broadening_range,
+        priors=priors,
+        rescale_sigma=rescale_sigma,
+    )
+    workers = count_workers(workers)
+    band = Band(read(data), instrument)
+    _check_frame(band, frame)
+    if output is not None:
+        check_output(output, overwrite, source=band.data.path)
+    result = _fit_tiles(band, settings, workers, progress)
+    if output is not None:
+        result.write(output, overwrite=overwrite)
+    return result
+
+
+def _check_frame(band: Band, frame: str) -> None:
+    if frame not in ("auto", "observed", "barycentric"):
+        raise InputError(f"frame must be 'auto', 'observed' or 'barycentric'; got {frame!r}")
+    if frame not in ("auto", band.data.frame):
+        raise InputError(
+            f"{band.name}: the axis is in the {band.data.frame} frame, which cannot be changed "
+            f"to the {frame} one; leave frame as 'auto'"
+        )
+
+
+def _fit_tiles(band: Band, settings: Settings, workers: int, progress: bool) -> FitResult:
+    shape = band.data.shape
+    with tqdm(total=math.prod(shape), unit=" spectra", unit_scale=True, disable=not progress) as bar:
+        plans, choice = make_plans(band, settings, workers)
+        collector = Collector(plans)
+
+        def fit_tile(region: Region) -> int:
+            block, at = band.read(region), flat_indices(region, shape)
+            for number in np.unique(choice[at]):
+                rows = np.flatnonzero(choice[at] == number)
+                part = block if rows.size == at.size else select_rows(block, rows)
+                collector.add(plans[number], at[rows], plans[number].fit(part))
+            return at.size
+
+        for done in map_tiles(fit_tile, tiles_of(band.data), workers):
+            bar.update(done)
+    return collector.result()

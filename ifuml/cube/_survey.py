@@ -1,0 +1,114 @@
+"""A first look at the data, which settles velocity ranges and the noise model."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import FloatArray, IndexArray
+from ..doppler import rapidity_of_redshift
+from ..fitting import HALF_RANGE, Band, Plan, Settings, find_centre, identify, strongest_peak
+from ..io import Region
+from ._tiles import flat_indices, map_tiles, read_spectra, tiles_of
+
+_SAMPLE_SIZE = 24
+_VALUES_PER_ROUND = 2**28  # larger cubes are sampled, until emission turns up
+_CLEAR_SNR = 8.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The rough signal-to-noise and the channel of each spectrum's highest peak, flattened."""
+
+    snr: FloatArray
+    channel: IndexArray
+
+    def brightest(self) -> IndexArray:
+        """Return the spectra with the clearest emission."""
+        count = min(_SAMPLE_SIZE, self.snr.size)
+        return np.sort(np.argpartition(-self.snr, count - 1)[:count])
+
+    def typical(self, among: IndexArray) -> IndexArray:
+        """Return spectra that have data, spread evenly over those given."""
+        usable = among[self.snr[among] > 0] if self.snr[among].any() else among
+        return usable[np.unique(np.linspace(0, usable.size - 1, _SAMPLE_SIZE).astype(int))]
+
+
+def _survey(band: Band, workers: int, until_emission: bool) -> Survey:
+    shape, tiles = band.data.shape, tiles_of(band.data)
+    total = math.prod(shape)
+    survey = Survey(np.zeros(total), np.zeros(total, dtype=np.intp))
+
+    def look(region: Region) -> None:
+        at = flat_indices(region, shape)
+        survey.snr[at], survey.channel[at] = strongest_peak(band.read(region))
+
+    rounds = math.ceil(total * band.position.size / _VALUES_PER_ROUND) if until_emission else 1
+    # Golden-ratio order spreads each round over the whole field.
+    spread = np.argsort(np.arange(len(tiles)) * (math.sqrt(5) - 1) / 2 % 1)
+    for batch in np.array_split(spread, rounds):
+        list(map_tiles(look, [tiles[index] for index in np.sort(batch)], workers))
+        if np.count_nonzero(survey.snr > _CLEAR_SNR) >= 10 * _SAMPLE_SIZE:
+            break
+    return survey
+
+
+def _least_snr(spectra: int, band: Band) -> float:
+    """Return a signal-to-noise that noise hardly reaches in that many spectra."""
+    return max(5.0, math.sqrt(2 * math.log(spectra * band.position.size)) + 0.3)
+
+
+def _strays(band: Band, settings: Settings, survey: Survey, centre: float) -> IndexArray:
+    """Return the spectra of a list that may lie at another redshift."""
+    if survey.snr.size <= _SAMPLE_SIZE:
+        return np.arange(survey.snr.size)
+    strongest = max(line.strength for line in settings.lines)
+    leading = [line for line in settings.lines if line.strength >= 0.25 * strongest]
+    offsets = band.rapidity_between(band.line_positions(leading, centre), band.position[:, None])
+    explained = (np.abs(offsets) < HALF_RANGE).any(axis=1)
+    bright = survey.snr > _least_snr(survey.snr.size, band)
+    strays = bright & ~explained[survey.channel]
+    # In a list of unrelated objects, some peaks fall on the wrong line by chance.
+    return np.flatnonzero(bright if strays.sum() > 0.05 * bright.sum() else strays)
+
+
+def _own_centres(band: Band, settings: Settings, survey: Survey, centre: float) -> FloatArray:
+    """Give each spectrum of a list the common centre, unless its lines clearly lie elsewhere."""
+    centres = np.full(survey.snr.size, centre)
+    strays = _strays(band, settings, survey, centre)
+    for start in range(0, strays.size, 256):
+        batch = strays[start : start + 256]
+        found = identify(band, settings, read_spectra(band, batch))
+        within = np.abs(found.rapidity - centre) < 0.9 * HALF_RANGE
+        moved = (found.probability * ~within).sum(axis=1) > 0.9
+        moved &= found.snr > _least_snr(survey.snr.size, band) + 1
+        best = found.rapidity[np.arange(batch.size), found.probability.argmax(axis=1)]
+        # Coarse rounding lets neighbours in redshift share a plan.
+        centres[batch[moved]] += 400 * np.round((best[moved] - centre) / 400)
+    return centres
+
+
+def make_plans(band: Band, settings: Settings, workers: int) -> tuple[list[Plan], IndexArray]:
+    """Return the plans for the data, and which of them each flattened spectrum follows.
+
+    A cube has one plan. A list of spectra has one for each redshift that occurs in it.
+    """
+    is_list = len(band.data.shape) == 1
+    survey = _survey(band, workers, until_emission=not is_list)
+    choice = np.zeros(survey.snr.size, dtype=np.intp)
+    if settings.rapidity_range is not None:
+        ranges = [settings.rapidity_range]
+    else:
+        zero = rapidity_of_redshift(settings.redshift)
+        found = identify(band, settings, read_spectra(band, survey.brightest()))
+        centre = find_centre(found, _least_snr(survey.snr.size, band), zero)
+        centres = np.array([centre])
+        if is_list:
+            own = _own_centres(band, settings, survey, centre)
+            centres, choice = np.unique(own, return_inverse=True)
+        ranges = [(float(centre - HALF_RANGE), float(centre + HALF_RANGE)) for centre in centres]
+
+    plans = [Plan(band, settings, rapidity_range) for rapidity_range in ranges]
+    for number, plan in enumerate(plans):
+        plan.learn_noise(read_spectra(band, survey.typical(np.flatnonzero(choice == number))))
+    return plans, choice

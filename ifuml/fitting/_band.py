@@ -1,0 +1,105 @@
+"""The usable channels of some data, as an instrument sees them."""
+
+import copy
+from collections.abc import Sequence
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._typing import FloatArray
+from .._units import spectral_values_in
+from ..doppler import SPEED_OF_LIGHT, stretch
+from ..errors import InputError
+from ..instruments import Instrument
+from ..io import Block, Region, SpectralData
+from ..lines import Line
+
+_LEAST_CHANNELS = 12
+
+
+class Band:
+    """The channels of `data` that lie in an instrument's band.
+
+    Parameters
+    ----------
+    data : `~ifuml.io.SpectralData`
+    instrument : `~ifuml.instruments.Instrument`, optional
+        It replaces that of the data, and their own line widths with it.
+
+    Attributes
+    ----------
+    position : ndarray
+        The positions of those channels, increasing, in the instrument's axis unit.
+    direction : int
+        +1 where positions are wavelengths, and -1 where they are wavenumbers.
+    """
+
+    def __init__(self, data: SpectralData, instrument: Instrument | None = None) -> None:
+        self.data = data
+        self.uses_own_widths = instrument is None
+        self.instrument = _with_medium(data, instrument or data.instrument)
+        self.direction = 1 if self.instrument.axis_unit.is_equivalent(u.AA) else -1
+        position = spectral_values_in(data.spectral_axis, self.instrument.axis_unit)
+        low, high = self.instrument.band
+        inside = np.flatnonzero((position >= low) & (position <= high))
+        if inside.size < _LEAST_CHANNELS:
+            raise InputError(
+                f"{_name(data)}: only {inside.size} channels lie in the band of {self.instrument}, "
+                f"and a fit needs {_LEAST_CHANNELS}"
+            )
+        self._channels = slice(int(inside[0]), int(inside[-1]) + 1)
+        self._order = slice(None, None, 1 if position[-1] > position[0] else -1)
+        self.position: FloatArray = position[self._channels][self._order]
+        self.channel_width: FloatArray = np.gradient(self.position)
+
+    @property
+    def name(self) -> str:
+        """What to call the data in messages."""
+        return _name(self.data)
+
+    def read(self, region: Region) -> Block:
+        """Read a region's spectra, with channels in the order of `position`."""
+        block = self.data.block(region, self._channels)
+        parts = block.flux, block.sigma, block.width_scale if self.uses_own_widths else None
+        sigma, scale = (None if part is None else part[:, self._order] for part in parts[1:])
+        return Block(block.flux[:, self._order], sigma, scale)
+
+    def line_positions(self, lines: Sequence[Line], rapidity: ArrayLike) -> FloatArray:
+        """Return where lines fall at rapidities from redshift zero; lines are the last axis."""
+        rest = np.array([line.rest_wavelength("vacuum") for line in lines])
+        wavelength = self.instrument.observed_wavelength(rest, stretch(rapidity)[..., None])
+        return wavelength if self.direction > 0 else 1e8 / wavelength
+
+    def rapidity_between(self, start: ArrayLike, end: ArrayLike) -> FloatArray:
+        """Return the rapidity that moves a line from one position to another."""
+        return np.asarray(self.direction * SPEED_OF_LIGHT * np.log(np.divide(end, start)))
+
+    def wavelength_span(self) -> str:
+        """Describe the band in Å."""
+        ends = spectral_values_in(self.position[[0, -1]] * self.instrument.axis_unit, u.AA)
+        return f"{ends.min():.0f} to {ends.max():.0f} Å"
+
+
+def _name(data: SpectralData) -> str:
+    return str(data.path) if data.path else "the data"
+
+
+def _with_medium(data: SpectralData, instrument: Instrument | None) -> Instrument:
+    if instrument is None:
+        raise InputError(
+            f"{_name(data)}: the spectral resolution is not stated; give an instrument, such as "
+            "Grating(resolution=2000), or --resolution or --fwhm on the command line"
+        )
+    if not isinstance(instrument, Instrument):
+        raise InputError(f"instrument must come from ifuml.instruments; got {instrument!r}")
+    if instrument.medium is not None:
+        return instrument
+    if data.medium is None:
+        raise InputError(
+            f"{_name(data)}: wavelengths may be in air or in vacuum, which differ by 83 km/s; "
+            "give the grating's medium, or --medium on the command line"
+        )
+    resolved = copy.copy(instrument)
+    resolved.medium = data.medium
+    return resolved

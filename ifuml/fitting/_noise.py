@@ -1,0 +1,114 @@
+"""The correlation of noise between channels, and the filter that undoes it."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy.linalg import solve_toeplitz
+
+from .._kernels import MAX_WHITENING_TAPS
+from .._typing import FloatArray
+
+#: Where noise spectra are tabulated, in cycles per channel.
+FREQUENCY = (np.arange(256) + 0.5) / 512
+
+_COSINES = np.cos(2 * np.pi * np.outer(np.arange(MAX_WHITENING_TAPS), FREQUENCY))
+_COMPARED_LAGS = 3
+_WHITE_FLOOR = 0.05  # of the mean power: data are never trusted more where noise seems absent
+_NEIGHBOUR_CORRELATIONS = np.arange(1, 10) / 10
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseModel:
+    """Stationary noise. The default is white.
+
+    Attributes
+    ----------
+    name : str
+    correlation : ndarray
+        At lags of one to three channels.
+    whitening : ndarray
+        The filter that turns it into white noise of the same variance, as far as lines can tell.
+    independent_share : float
+        The share of channels that carry noise of their own.
+    """
+
+    name: str = "white"
+    correlation: FloatArray = field(default_factory=lambda: np.zeros(_COMPARED_LAGS))
+    whitening: FloatArray = field(default_factory=lambda: np.ones(1))
+    independent_share: float = 1.0
+
+    @classmethod
+    def from_power(cls, name: str, power: FloatArray, assumed: FloatArray, taps: int) -> Self:
+        """Make the model of noise with `power` at `FREQUENCY`, whitened as if it had `assumed`."""
+        power, assumed = power / power.mean(), assumed / power.mean()
+        covariance = _COSINES[:taps] @ assumed / FREQUENCY.size
+        whitening = solve_toeplitz(covariance, np.eye(taps)[0])  # Yule-Walker
+        whitening /= np.sqrt(whitening[0])
+        response = np.abs(np.polyval(whitening, np.exp(2j * np.pi * FREQUENCY))) ** 2
+        correlation = _COSINES[1 : _COMPARED_LAGS + 1] @ power / FREQUENCY.size
+        return cls(name, correlation, whitening, float(np.mean(response * power)))
+
+
+def _band_limited(power: FloatArray) -> NoiseModel:
+    # Where an interferometer records no noise it records no line either, so any weight will do.
+    assumed = np.where(power > 0, power, power.max())
+    return NoiseModel.from_power("interferometer", power, assumed, taps=7)
+
+
+def _smoothed(neighbour: float) -> NoiseModel:
+    lags = np.arange(1, MAX_WHITENING_TAPS)
+    power = np.maximum(1 + 2 * neighbour ** (lags**2) @ _COSINES[1:], 0)
+    assumed = np.maximum(power, _WHITE_FLOOR)
+    taps = min(2 + round(10 * neighbour), MAX_WHITENING_TAPS)
+    return NoiseModel.from_power(f"neighbour correlation {neighbour:.1f}", power, assumed, taps)
+
+
+def _measure_correlation(residual: FloatArray, terms: int) -> tuple[FloatArray, float]:
+    """Return the median correlation at the compared lags, and its standard error."""
+    usable = np.isfinite(residual)
+    keep = usable.sum(axis=1) >= 24
+    residual, usable = np.where(usable, np.clip(residual, -4, 4), 0)[keep], usable[keep]
+    if not keep.any():
+        return np.zeros(_COMPARED_LAGS), np.inf
+    count = usable.sum(axis=1)
+    variance = np.maximum((residual**2).sum(axis=1) / count, 1e-30)
+    correlation = []
+    for lag in range(1, _COMPARED_LAGS + 1):
+        pairs = np.maximum((usable[:, lag:] & usable[:, :-lag]).sum(axis=1), 1)
+        product = (residual[:, lag:] * residual[:, :-lag]).sum(axis=1) / pairs
+        # Each fitted continuum term takes about one channel's worth of correlation away.
+        measured = product / variance + terms / count
+        # Residuals far under the noise level are rounding errors or a smooth misfit, not noise.
+        correlation.append(np.median(np.where(variance > 0.1, measured, 0)))
+    return np.array(correlation), float(1.2 / np.sqrt(count.sum()))
+
+
+def choose_noise_model(
+    residual: FloatArray, continuum_terms: int, instrument_power: FloatArray | None
+) -> NoiseModel:
+    """Pick the model that best explains the correlation of some residuals.
+
+    The choice is among a few models, so that one spectrum seldom changes the fit of another.
+
+    Parameters
+    ----------
+    residual : ndarray, shape (spectra, channels)
+        In units of the noise, with NaN under lines and between windows.
+    continuum_terms : int
+        How many were fitted to each spectrum.
+    instrument_power : ndarray or None
+        The noise power at `FREQUENCY` that the instrument's design implies.
+    """
+    measured, error = _measure_correlation(residual, continuum_terms)
+    plain = [NoiseModel()]
+    if instrument_power is not None and instrument_power.any():
+        plain.append(_band_limited(instrument_power))
+    nearest = _NEIGHBOUR_CORRELATIONS[np.argmin(np.abs(_NEIGHBOUR_CORRELATIONS - measured[0]))]
+
+    def misfit(model: NoiseModel) -> float:
+        # A fitted correlation has to earn its place by two and a half sigma.
+        penalty = 0 if model in plain else 2.5**2
+        return float(np.sum(((model.correlation - measured) / error) ** 2)) + penalty
+
+    return min([*plain, _smoothed(float(nearest))], key=misfit)

@@ -1,0 +1,99 @@
+"""Emission peaks, found without knowing which lines they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import correlate1d, median_filter
+
+from .._typing import FloatArray, IndexArray
+from ..doppler import SPEED_OF_LIGHT
+from ..io import Block
+from ._band import Band
+
+_MAD_PER_SIGMA = 0.6745
+_CONTINUUM_SPAN = 8000.0  # km/s
+_BROADENINGS = (15.0, 90.0, 250.0)  # km/s
+_KEPT_PEAKS = 12
+
+
+class Peaks(NamedTuple):
+    """The highest peaks of some spectra, of shape (spectra, peaks), highest first."""
+
+    position: FloatArray
+    snr: FloatArray
+    width: FloatArray  # the sigma in km/s that suits the peak best
+
+
+def strongest_peak(block: Block) -> tuple[FloatArray, IndexArray]:
+    """Give each spectrum a rough peak signal-to-noise, quickly, and that peak's channel.
+
+    It serves to rank spectra. It is zero for those without data.
+    """
+    flux = block.flux
+    gap = max(min(12, flux.shape[1] // 8), 1)
+    with np.errstate(all="ignore"):
+        pairs = flux[:, 1:] + flux[:, :-1]
+        excess = pairs[:, gap:-gap] * 2
+        excess -= pairs[:, : -2 * gap]
+        excess -= pairs[:, 2 * gap :]
+        if block.sigma is not None:
+            excess /= np.abs(block.sigma[:, gap : -gap - 1])
+        scatter = np.abs(excess, out=pairs[:, gap:-gap]).mean(axis=1)
+        if (gappy := np.flatnonzero(~np.isfinite(scatter))).size:
+            usable = np.isfinite(excess[gappy])
+            excess[gappy] = np.where(usable, excess[gappy], 0)
+            scatter[gappy] = np.abs(excess[gappy]).sum(axis=1) / usable.sum(axis=1)
+        channel = excess.argmax(axis=1)
+        snr = excess[np.arange(len(channel)), channel] / (np.sqrt(np.pi / 2) * scatter)
+    return np.where(snr > 0, snr, 0.0), channel + gap
+
+
+def _robust_scale(values: FloatArray, usable: np.typing.NDArray[np.bool_]) -> FloatArray:
+    """Return each row's standard deviation about zero, from its median absolute value."""
+    ordered = np.sort(np.where(usable, np.abs(values), np.inf), axis=1)
+    median = np.take_along_axis(ordered, usable.sum(axis=1, keepdims=True) // 2, axis=1)
+    # The floor serves for data without noise.
+    return np.asarray(np.maximum(median / _MAD_PER_SIGMA, 1e-3 * np.abs(values).max(1)[:, None]))
+
+
+def _pulls(block: Block, span: int) -> tuple[FloatArray, FloatArray]:
+    """Return the excess over a running median in units of the noise, and relative weights."""
+    flux = block.flux.astype(float)
+    sigma = np.ones_like(flux) if block.sigma is None else block.sigma.astype(float)
+    usable = np.isfinite(flux) & np.isfinite(sigma) & (sigma > 0)
+    pulls, weights = np.zeros_like(flux), np.zeros_like(flux)
+    for row in np.flatnonzero(usable.any(axis=1)):
+        kept = usable[row]
+        values, errors = flux[row, kept], sigma[row, kept]
+        size = min(span, values.size) // 2 * 2 + 1
+        pulls[row, kept] = (values - median_filter(values, size, mode="reflect")) / errors
+        weights[row, kept] = errors.min() / errors
+    return pulls / np.maximum(_robust_scale(pulls, usable), np.finfo(float).tiny), weights
+
+
+def find_peaks(band: Band, block: Block) -> Peaks:
+    """Find the highest peaks of each spectrum, by matched filters of a few widths."""
+    per_position = SPEED_OF_LIGHT / band.position
+    channel = float(np.median(band.channel_width * per_position))
+    middle = band.position.size // 2
+    instrument = band.instrument.line_width(band.position[[middle]])[0] * per_position[middle]
+    widths = np.hypot(_BROADENINGS, max(0.6 * instrument, 0.4 * channel))
+    pulls, weights = _pulls(block, max(int(_CONTINUUM_SPAN / channel), 31))
+
+    filtered = []
+    for sigma in widths / channel:
+        kernel = np.exp(-0.5 * (np.arange(-int(3 * sigma + 1), int(3 * sigma + 2)) / sigma) ** 2)
+        norm = np.sqrt(correlate1d(weights**2, kernel**2, mode="constant"))
+        snr = correlate1d(pulls * weights, kernel, mode="constant") / np.maximum(norm, 1e-30)
+        # Correlated noise and stellar features raise the scatter, though no more than this.
+        filtered.append(snr / np.clip(_robust_scale(snr, weights > 0), 1, 2))
+    best, snr = np.argmax(filtered, axis=0), np.max(filtered, axis=0) * (weights > 0)
+
+    is_peak = (snr[:, 1:-1] > snr[:, :-2]) & (snr[:, 1:-1] >= snr[:, 2:])
+    heights = np.where(is_peak, snr[:, 1:-1], 0)
+    order = np.argsort(-heights, axis=1, kind="stable")[:, :_KEPT_PEAKS]
+    return Peaks(
+        band.position[order + 1],
+        np.take_along_axis(heights, order, axis=1),
+        np.hypot(widths[np.take_along_axis(best, order + 1, axis=1)], channel),
+    )

@@ -1,0 +1,205 @@
+"""The fit of blocks of spectra over one velocity range."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _kernels
+from .._typing import FloatArray, IndexArray
+from .._units import KM_S, spectral_values_in
+from ..doppler import (
+    SPEED_OF_LIGHT,
+    rapidity_of_redshift,
+    rapidity_of_velocity,
+    stretch,
+    velocity_of_rapidity,
+    velocity_per_rapidity,
+)
+from ..errors import InputError
+from ..io import Block
+from ..lines import Line, resolve_lines, tie_groups
+from ._band import Band
+from ._density import density_coordinate
+from ._noise import FREQUENCY, NoiseModel, choose_noise_model
+from ._settings import Settings
+
+CONTINUUM_TERMS = 3
+
+_LEAST_MARGIN = 2500.0  # km/s of continuum beyond the velocity range, on each side of a line
+_LEAST_MARGIN_CHANNELS = 25
+# Where one line, as Hα does, leads the others twofold, their ratios to it have this steep a tail.
+_DOMINANT_SHAPE = 5
+_UNDERSAMPLED = 0.6  # a Gaussian sigma, in channels, under which a channel's width matters
+
+
+class Plan:
+    """The lines, channels and noise model with which spectra are fitted.
+
+    Parameters
+    ----------
+    band : `Band`
+    settings : `Settings`
+    rapidity_range : tuple of float
+        The prior's range in km/s, counted from redshift zero.
+
+    Attributes
+    ----------
+    lines : tuple of `~ifuml.lines.Line`
+    windows : list of slice
+        The runs of the band's channels that are fitted, each with a continuum of its own.
+    noise : `NoiseModel`
+        White, until `learn_noise` is called.
+    """
+
+    def __init__(self, band: Band, settings: Settings, rapidity_range: tuple[float, float]) -> None:
+        self.band, self.settings, self.rapidity_range = band, settings, rapidity_range
+        self.noise = NoiseModel()
+        self._centre = float(np.mean(rapidity_range))
+        self.lines = self._lines_to_fit()
+        position = band.line_positions(self.lines, self._centre)
+        self._nearest = np.minimum(np.searchsorted(band.position, position), band.position.size - 1)
+        self._width = band.instrument.line_width(np.clip(position, *band.position[[0, -1]]))
+        channel_width = band.channel_width[self._nearest]
+        shape: Literal["sinc", "gaussian", "binned_gaussian"] = band.instrument.line_shape
+        if shape == "gaussian" and np.any(self._width < _UNDERSAMPLED * channel_width):
+            shape = "binned_gaussian"
+        self._line_set = _kernels.LineSet(shape, band.direction, position, channel_width)
+        self._density_unit = density_coordinate(band.data.unit)
+        self.flux_unit = band.data.unit * self._density_unit
+        self.windows = self._find_windows()
+        self._setup = self._make_setup()
+
+    def _in_band(self, lines: tuple[Line, ...]) -> NDArray[np.bool_]:
+        """Tell which lines are in the band for some velocity in the range."""
+        ends = self.band.line_positions(lines, self.rapidity_range)
+        low, high = self.band.position[[0, -1]]
+        return np.asarray((ends.max(axis=0) >= low) & (ends.min(axis=0) <= high))
+
+    def _lines_to_fit(self) -> tuple[Line, ...]:
+        lines = self.settings.lines
+        inside = [line for line, kept in zip(lines, self._in_band(lines), strict=True) if kept]
+        if not inside:
+            raise InputError(
+                f"{self.band.name}: none of the lines {', '.join(line.name for line in lines)} "
+                f"falls in {self.band.wavelength_span()} near redshift "
+                f"{stretch(self._centre) - 1:.4f}; give the redshift, or other lines"
+            )
+        return lines if self.settings.lines_are_given else resolve_lines(inside)
+
+    def _find_windows(self) -> list[slice]:
+        lines = self._line_set
+        margin = max(_LEAST_MARGIN, 2.5 * self.settings.broadening_range[1])
+        factor = stretch(self.rapidity_range[1] - self._centre + margin)
+        least = np.maximum(_LEAST_MARGIN_CHANNELS * lines.channel_width, 10 * self._width)
+        low = np.minimum(lines.position / factor, lines.position - least)
+        high = np.maximum(lines.position * factor, lines.position + least)
+        position = self.band.position[:, None]
+        chosen = ((position >= low) & (position <= high))[:, self._in_band(self.lines)].any(axis=1)
+        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
+        return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+
+    def _area_per_flux(self, rapidity: FloatArray | float) -> FloatArray:
+        """Return each line's integral over the axis per unit of flux, at rapidities from centre."""
+        position = self._line_set.position
+        density_position = spectral_values_in(
+            position * self.band.instrument.axis_unit, self._density_unit
+        )
+        density_direction = 1 if self._density_unit.is_equivalent("m") else -1
+        change = stretch(np.multiply(rapidity, self.band.direction - density_direction))
+        return np.asarray(position / density_position * change[..., None])
+
+    def _make_setup(self) -> _kernels.FitSetup:
+        free, group, ratio = tie_groups(self.lines)
+        strength = np.array([line.strength for line in free])
+        expected = strength[group] * ratio
+        in_band = expected * self._in_band(self.lines)
+        reference = int(np.argmax(in_band))
+        dominates = np.count_nonzero(in_band > 0.5 * in_band[reference]) == 1
+        area_per_flux = self._area_per_flux(0)
+        channel: IndexArray = np.r_[tuple(self.windows)]
+        half_range = self.rapidity_range[1] - self._centre
+        return _kernels.FitSetup(
+            channel=channel,
+            position=self.band.position[channel],
+            window_end=np.cumsum([window.stop - window.start for window in self.windows]),
+            continuum_terms=CONTINUUM_TERMS,
+            lines=self._line_set,
+            width=self._width,
+            group=np.array(group),
+            ratio=np.array(ratio),
+            area_per_flux=area_per_flux / area_per_flux[reference],
+            reference_line=reference,
+            strength=strength / expected[reference],
+            reference_shape=_DOMINANT_SHAPE if dominates else 1,
+            median_snr=self.settings.priors.median_snr,
+            rapidity=(-half_range, half_range),
+            broadening=self.settings.broadening_range,
+            median_broadening=float(self.settings.priors.median_broadening.to_value(KM_S)),
+            whitening=self.noise.whitening,
+            independent_share=self.noise.independent_share,
+            rescale_sigma=self.settings.rescale_sigma,
+            components=self.settings.components,
+            choose_count=self.settings.choose_count,
+        )
+
+    def _widths(self, block: Block) -> FloatArray:
+        scale = block.width_scale
+        if scale is None:
+            return self._width[None]
+        return np.asarray(self._width * (scale if scale.shape[1] == 1 else scale[:, self._nearest]))
+
+    def learn_noise(self, sample: Block) -> None:
+        """Set `noise` from the line-free residuals of some typical spectra."""
+        trial = replace(self._setup, components=2, choose_count=True, rescale_sigma=True)
+        found = _kernels.fit(trial, sample.flux, sample.sigma, self._widths(sample), residuals=True)
+        lines, residual = self._line_set, found["residual"]
+        centre = lines.position * stretch(lines.direction * found["rapidity"])[..., None]
+        sigma = np.hypot(centre * found["broadening"][..., None] / SPEED_OF_LIGHT, self._width)
+        first, last = np.searchsorted(trial.position, [centre - 3 * sigma, centre + 3 * sigma])
+        for row, component, line in np.argwhere(last > first):
+            residual[row, first[row, component, line] : last[row, component, line]] = np.nan
+        residual[:, trial.window_end[:-1]] = np.nan
+        power = self.band.instrument.noise_spectrum(FREQUENCY, float(lines.channel_width.mean()))
+        self.noise = choose_noise_model(residual, CONTINUUM_TERMS * len(self.windows), power)
+        self._setup = self._make_setup()
+
+    def fit(self, block: Block) -> dict[str, NDArray[Any]]:
+        """Fit a block, and return plain arrays named as in `~ifuml.FitResult`.
+
+        Spectra are their first axis. Fluxes have `lines` as their last.
+        """
+        setup = self._setup
+        found = _kernels.fit(setup, block.flux, block.sigma, self._widths(block))
+        rapidity, rapidity_error = found.pop("rapidity"), found.pop("rapidity_error")
+        zero = rapidity_of_redshift(self.settings.redshift)
+        found["velocity"] = velocity_of_rapidity(rapidity + (self._centre - zero))
+        found["velocity_error"] = rapidity_error * velocity_per_rapidity(found["velocity"])
+        found["velocity_range"] = np.broadcast_to(
+            velocity_of_rapidity(np.subtract(self.rapidity_range, zero)), (len(rapidity), 2)
+        )
+        found["n_components"] = found.pop("count")
+        per_area = setup.ratio * setup.area_per_flux / self._area_per_flux(rapidity)
+        for name in ("flux", "flux_error"):
+            found[name] = found[name][..., setup.group] * per_area
+        return found
+
+    def synthesize(
+        self, block: Block, velocity: FloatArray, broadening: FloatArray, flux: FloatArray
+    ) -> FloatArray:
+        """Return each component of a block's one spectrum, over the band, without continuum.
+
+        `flux` has the shape (components, lines).
+        """
+        zero = rapidity_of_redshift(self.settings.redshift)
+        rapidity = rapidity_of_velocity(velocity) + (zero - self._centre)
+        area = np.nan_to_num(flux) * self._area_per_flux(rapidity)
+        return _kernels.synthesize(
+            self._line_set,
+            self.band.position,
+            rapidity[:, None],
+            broadening[:, None],
+            area,
+            self._widths(block),
+        )

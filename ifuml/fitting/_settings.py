@@ -1,0 +1,114 @@
+"""The choices that a user makes for a fit, checked and stripped of units."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, Self
+
+import astropy.units as u
+
+from .._kernels import MAX_COMPONENTS
+from .._units import KM_S, values_in
+from ..doppler import SPEED_OF_LIGHT, rapidity_of_redshift, rapidity_of_velocity
+from ..errors import InputError
+from ..lines import STRONG_LINES, Line, resolve_lines
+from ._priors import Priors
+
+#: Half the width of the default velocity range, in km/s.
+HALF_RANGE = 1000.0
+
+_DEFAULT_BROADENING = (0.0, 1500.0)
+_MAX_BROADENING = 20_000.0
+_MAX_VELOCITY_SPAN = 100_000.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The settings of a fit. Rapidities are in km/s, and count from redshift zero."""
+
+    lines: tuple[Line, ...]
+    lines_are_given: bool
+    components: int
+    choose_count: bool
+    redshift: float
+    rapidity_range: tuple[float, float] | None
+    broadening_range: tuple[float, float]
+    priors: Priors
+    rescale_sigma: bool
+
+    @classmethod
+    def from_arguments(
+        cls,
+        *,
+        lines: str | Line | Iterable[str | Line] | None,
+        components: int | Literal["auto"],
+        max_components: int,
+        redshift: float,
+        velocity_range: u.Quantity | None,
+        broadening_range: u.Quantity | None,
+        priors: Priors | None,
+        rescale_sigma: bool,
+    ) -> Self:
+        """Check the arguments of `ifuml.fit` that bear these names."""
+        priors = Priors() if priors is None else priors
+        most = _count(max_components, "max_components must be")
+        if components != "auto":
+            most = _count(components, "components must be 'auto',")
+        zero = checked_redshift(redshift)
+        return cls(
+            lines=priors.applied_to(STRONG_LINES if lines is None else resolve_lines(lines)),
+            lines_are_given=lines is not None,
+            components=most,
+            choose_count=components == "auto",
+            redshift=zero,
+            rapidity_range=None if velocity_range is None else _rapidities(velocity_range, zero),
+            broadening_range=_broadenings(broadening_range),
+            priors=priors,
+            rescale_sigma=bool(rescale_sigma),
+        )
+
+
+def checked_redshift(redshift: float) -> float:
+    """Return a redshift as a plain number, or refuse it."""
+    value = values_in(u.Quantity(redshift), u.one, "redshift")
+    if value.ndim or not -0.5 < value < 100:
+        raise InputError(f"redshift must be one number from -0.5 to 100; got {redshift}")
+    return float(value)
+
+
+def _count(value: object, complaint: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InputError(f"{complaint} 1, 2 or 3; got {value!r}")
+    if not 1 <= int(value) <= MAX_COMPONENTS:
+        raise InputError(f"{complaint} 1, 2 or 3; got {value}")
+    return int(value)
+
+
+def _pair(ends: u.Quantity, name: str) -> tuple[float, float]:
+    values = values_in(ends, KM_S, name)
+    if values.shape != (2,) or values[0] > values[1]:
+        raise InputError(f"{name} must be a lower and an upper end, in that order; got {ends}")
+    return float(values[0]), float(values[1])
+
+
+def _rapidities(velocity_range: u.Quantity, redshift: float) -> tuple[float, float]:
+    low, high = _pair(velocity_range, "velocity_range")
+    if max(-low, high) >= SPEED_OF_LIGHT or high - low > _MAX_VELOCITY_SPAN:
+        raise InputError(
+            f"velocity_range must span at most {_MAX_VELOCITY_SPAN:,.0f} km/s, below the speed "
+            f"of light; got {velocity_range}"
+        )
+    low, high = rapidity_of_velocity([low, high]) + rapidity_of_redshift(redshift)
+    return float(low), float(high)
+
+
+def _broadenings(broadening_range: u.Quantity | None) -> tuple[float, float]:
+    if broadening_range is None:
+        return _DEFAULT_BROADENING
+    low, high = _pair(broadening_range, "broadening_range")
+    if low < 0 or high > _MAX_BROADENING:
+        raise InputError(
+            f"broadening_range must lie from 0 to {_MAX_BROADENING:,.0f} km/s; "
+            f"got {broadening_range}"
+        )
+    return low, high

@@ -1,0 +1,180 @@
+"""The components of every spectrum."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
+from .._typing import FilePath, FloatArray
+from .._units import KM_S
+from ..doppler import (
+    rapidity_of_redshift,
+    rapidity_of_velocity,
+    stretch,
+    velocity_of_rapidity,
+    velocity_per_rapidity,
+)
+from ..fitting import Flag, checked_redshift
+from . import _fits_file, _spaxel, _summary, _table
+
+if TYPE_CHECKING:
+    from astropy.table import QTable
+    from astropy.wcs import WCS
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class FitResult:
+    """What `ifuml.fit` found.
+
+    Every array starts with the data's spatial shape, in numpy order. Those of components end in
+    an axis of components, the brightest first, and are NaN where a component is absent. Errors
+    are one sigma.
+
+    Attributes
+    ----------
+    n_components : ndarray of int
+        0 for no emission, and -1 for no usable data.
+    log_evidence : ndarray
+        ``[..., k]`` is the natural log of the evidence for k components over that for none.
+    velocity, velocity_error : `~astropy.units.Quantity`
+        Relativistic, relative to `redshift`, in `frame`.
+    broadening, broadening_error : `~astropy.units.Quantity`
+        The gas's own Gaussian sigma, without the instrument's.
+    flux, flux_error : dict of str to `~astropy.units.Quantity`
+        Integrated fluxes, by line name.
+    flags, component_flags : ndarray of int
+        Bits of `~ifuml.Flag`. A spectrum's flags include those of its components.
+    continuum : `~astropy.units.Quantity`
+        Its level under the line that is expected to be strongest.
+    noise : `~astropy.units.Quantity`
+        The standard deviation of a typical channel, as the fit took it.
+    velocity_range : `~astropy.units.Quantity`
+        ``[..., 0]`` and ``[..., 1]`` are the ends of the velocity prior.
+    redshift : float
+        The zero of velocity.
+    frame : str
+        The frame of rest of the velocities.
+    wcs : `~astropy.wcs.WCS` or None
+        That of the two spatial axes.
+    settings : dict
+        The input, instrument, lines and priors. Velocities are in km/s and wavelengths in Å.
+    """
+
+    n_components: NDArray[np.int16]
+    log_evidence: FloatArray
+    velocity: u.Quantity
+    velocity_error: u.Quantity
+    broadening: u.Quantity
+    broadening_error: u.Quantity
+    flux: dict[str, u.Quantity]
+    flux_error: dict[str, u.Quantity]
+    flags: NDArray[np.int32]
+    component_flags: NDArray[np.int32]
+    continuum: u.Quantity
+    noise: u.Quantity
+    velocity_range: u.Quantity
+    redshift: float
+    frame: str
+    wcs: "WCS | None"
+    settings: dict[str, Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The spatial shape."""
+        return tuple(self.n_components.shape)
+
+    @cached_property
+    def probability(self) -> FloatArray:
+        """``[..., k]`` is the probability of k components, all counts being alike beforehand."""
+        odds = np.exp(self.log_evidence - self.log_evidence.max(axis=-1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+    @cached_property
+    def total_flux(self) -> u.Quantity:
+        """The flux of each component in all its lines; zero where it is absent."""
+        return sum(np.nan_to_num(flux) for flux in self.flux.values())
+
+    @cached_property
+    def systemic_redshift(self) -> float:
+        """The flux-weighted median redshift of the emission; `redshift` if there is none."""
+        flux = self.total_flux.value * (self.flags & Flag.NOT_SIGNIFICANT == 0)[..., None]
+        if not np.any(flux > 0):
+            return self.redshift
+        velocity = self.velocity.to_value(KM_S)[flux > 0]
+        median = np.quantile(velocity, 0.5, weights=flux[flux > 0], method="inverted_cdf")
+        return float((1 + self.redshift) * stretch(rapidity_of_velocity(median)) - 1)
+
+    def relative_to(self, redshift: float) -> Self:
+        """Return this result with velocities counted from another redshift.
+
+        Parameters
+        ----------
+        redshift : float
+            The new zero of velocity, such as `systemic_redshift`.
+        """
+        redshift = checked_redshift(redshift)
+        shift = rapidity_of_redshift(self.redshift) - rapidity_of_redshift(redshift)
+
+        def moved(velocity: u.Quantity) -> FloatArray:
+            return velocity_of_rapidity(rapidity_of_velocity(velocity.to_value(KM_S)) + shift)
+
+        old, new = self.velocity.to_value(KM_S), moved(self.velocity)
+        error = self.velocity_error * (velocity_per_rapidity(new) / velocity_per_rapidity(old))
+        return replace(
+            self,
+            redshift=redshift,
+            velocity=new << KM_S,
+            velocity_error=error,
+            velocity_range=moved(self.velocity_range) << KM_S,
+        )
+
+    def write(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write one FITS file with an image for each map. It appears whole or not at all.
+
+        Parameters
+        ----------
+        path : path
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
+        _fits_file.write(self, path, overwrite)
+
+    @classmethod
+    def read(cls, path: FilePath) -> Self:
+        """Restore a result from the file that `write` made."""
+        return cls(**_fits_file.read(path))
+
+    def to_table(self) -> "QTable":
+        """Return a table with a row for each spectrum, in the order of the flattened maps."""
+        return _table.to_table(self)
+
+    def summary(self) -> str:
+        """Describe the result in a few lines."""
+        return _summary.summarise(self)
+
+    def spaxel_model(self, *index: int, data: Any = None) -> _spaxel.SpaxelModel:
+        """Return one spectrum with its fitted continuum and components.
+
+        Parameters
+        ----------
+        *index : int
+            The spectrum, in numpy order: ``y, x`` for a cube.
+        data : optional
+            What was fitted. By default, the file that the result names.
+        """
+        return _spaxel.rebuild(self, index, data)
+
+    def plot(self, *index: int, data: Any = None) -> "Figure":
+        """Draw an overview of the maps or, given the arguments of `spaxel_model`, one spectrum."""
+        from ..plotting import plot_overview, plot_spaxel
+
+        if index or not self.shape:
+            return plot_spaxel(self, *index, data=data)
+        return plot_overview(self)
+
+    def __repr__(self) -> str:
+        return f"<FitResult of shape {self.shape}, with {', '.join(self.flux)}>"

@@ -1,0 +1,46 @@
+"""A result in a few lines of text."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..fitting import Flag
+
+if TYPE_CHECKING:
+    from ._result import FitResult
+
+_LISTED_SPECTRA = 3
+_COUNT_NAMES = {-1: "no data", 0: "no emission", 1: "one", 2: "two", 3: "three"}
+
+
+def component_text(result: "FitResult", index: tuple[int, ...], component: int) -> str:
+    """Give one component's velocity and broadening, with errors."""
+    at = (*index, component)
+    return (
+        f"v = {result.velocity[at].value:.1f} ± {result.velocity_error[at].value:.1f} km/s, "
+        f"σ = {result.broadening[at].value:.1f} ± {result.broadening_error[at].value:.1f} km/s"
+    )
+
+
+def summarise(result: "FitResult") -> str:
+    """Describe a result; of a few spectra, also give the components."""
+    settings, total = result.settings, math.prod(result.shape)
+    counts = zip(*np.unique(result.n_components, return_counts=True), strict=True)
+    flagged = {flag.name: np.count_nonzero(result.flags & flag) for flag in Flag}
+    rows = [
+        ("Spectra", f"{total:,}" + (f", shape {result.shape}" if len(result.shape) > 1 else "")),
+        ("Instrument", settings["instrument"]["description"]),
+        ("Lines", ", ".join(result.flux)),
+        ("Noise", settings["noise_model"]),
+        ("Velocities", f"relative to z = {result.redshift:g}, in the {result.frame} frame"),
+        ("Systemic z", f"{result.systemic_redshift:.6f}"),
+        ("Components", ", ".join(f"{_COUNT_NAMES[count]}: {number:,}" for count, number in counts)),
+        ("Flags", ", ".join(f"{name}: {n:,}" for name, n in flagged.items() if n) or "none"),
+    ]
+    if total <= _LISTED_SPECTRA:
+        for index in np.ndindex(result.shape):
+            label = f"Spectrum {','.join(map(str, index))}"
+            components = range(result.n_components[index])
+            rows += [(label, component_text(result, index, number)) for number in components]
+    return "\n".join(f"{label:<12}{text}" for label, text in rows)
