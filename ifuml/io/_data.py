@@ -43,7 +43,7 @@ class Block:
     width_scale: NDArray[np.floating[Any]] | None = None
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class SpectralData(ABC):
     """A spectrum, a list of spectra or a cube, read only when a block is asked for.
 
@@ -91,3 +91,13 @@ class SpectralData(ABC):
     @abstractmethod
     def block(self, region: Region, channels: slice = slice(None)) -> Block:
         """Read a run of channels for the spaxels of a region. Threads may call this at once."""
+
+    def __repr__(self) -> str:
+        first, last = self.spectral_axis[[0, -1]]
+        parts = [
+            self.format if self.path is None else f"{self.path.name}, {self.format}",
+            f"shape {self.shape}",
+            f"{self.spectral_axis.size} channels from {first.value:.6g} to {last:.6g}",
+            "no instrument" if self.instrument is None else repr(self.instrument),
+        ]
+        return f"<SpectralData: {', '.join(parts)}>"

@@ -1,0 +1,6 @@
+"""Readers: files and in-memory objects, all turned into `SpectralData`."""
+
+from ._data import Block, Region, SpectralData
+from ._read import read
+
+__all__ = ["Block", "Region", "SpectralData", "read"]

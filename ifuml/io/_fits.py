@@ -1,0 +1,31 @@
+"""The choice of a reader for a FITS file."""
+
+from ..errors import InputError
+from ._data import SpectralData
+from ._files import InputFile
+from ._fits_file import FitsFile
+from ._fits_image import ImageSpectra, read_image
+from ._fits_layout import HduKey, choose_flux, is_table
+from ._fits_table import read_table
+from ._header import plain_header
+from ._sitelle_fits import read_sitelle_export
+from ._sitelle_header import describes_scan
+
+
+def read_fits(file: InputFile, key: HduKey | None, *, gzipped: bool) -> SpectralData:
+    """Open the spectra in a FITS file."""
+    source = FitsFile(file, gzipped=gzipped)
+    with source.open() as hdus:
+        if "IFUMLFMT" in hdus[0].header:
+            raise InputError("it holds the results of an ifuml fit, not spectra")
+        index = choose_flux(hdus, key)
+        primary = plain_header(hdus[0].header)
+        header = primary | plain_header(hdus[index].header)
+        if "OBJECT" in primary:  # extensions often add their own name to it
+            header["OBJECT"] = primary["OBJECT"]
+        if is_table(hdus[index]):
+            return read_table(hdus[index], header, file.path)
+        image = ImageSpectra(source, hdus, index)
+        if describes_scan(header):
+            return read_sitelle_export(image, header)
+        return read_image(image, header)

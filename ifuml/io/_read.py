@@ -1,0 +1,88 @@
+"""The choice of a reader for a file or an object."""
+
+import os
+import warnings
+from pathlib import Path
+
+from astropy.utils.exceptions import AstropyWarning
+
+from ..errors import InputError
+from ._data import SpectralData
+from ._files import InputFile, reading
+from ._fits import read_fits
+from ._fits_file import FITS_SIGNATURE, GZIP_SIGNATURE
+from ._fits_layout import HduKey
+from ._objects import read_spectral_cube, read_spectrum
+
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+
+def read(source: object, *, hdu: HduKey | None = None) -> SpectralData:
+    """Open a spectrum, a list of spectra or a cube, without loading its values.
+
+    Parameters
+    ----------
+    source : path, `~specutils.Spectrum`, `~spectral_cube.SpectralCube` or `SpectralData`
+        A file is FITS or SITELLE HDF5, whatever its name. `SpectralData` is returned as it is.
+    hdu : int, str or (str, int), optional
+        The HDU that holds the flux, for a FITS file in which several could.
+
+    Returns
+    -------
+    `SpectralData`
+
+    Raises
+    ------
+    `~ifuml.errors.ReadError`
+        If a file is missing, damaged or of the wrong kind.
+    `~ifuml.errors.InputError`
+        If an object cannot be used.
+
+    Examples
+    --------
+    >>> import astropy.units as u
+    >>> from specutils import Spectrum
+    >>> read(Spectrum(flux=[1, 4, 1] * u.Jy, spectral_axis=[656, 657, 658] * u.nm))
+    <SpectralData: specutils Spectrum, shape (), 3 channels from 656 to 658 nm, no instrument>
+    """
+    with warnings.catch_warnings():
+        # astropy remarks on harmless header faults; the harmful ones are checked for here.
+        warnings.simplefilter("ignore", AstropyWarning)
+        if isinstance(source, str | os.PathLike):
+            return _read_file(Path(source).expanduser().absolute(), hdu)
+        _refuse_hdu(hdu)
+        return _read_object(source)
+
+
+def _read_file(path: Path, hdu: HduKey | None) -> SpectralData:
+    with reading(path):
+        file = InputFile(path)
+        with path.open("rb") as stream:
+            start = stream.read(len(_HDF5_SIGNATURE))
+        if start.startswith((FITS_SIGNATURE, GZIP_SIGNATURE)):
+            return read_fits(file, hdu, gzipped=start.startswith(GZIP_SIGNATURE))
+        if start != _HDF5_SIGNATURE:
+            raise InputError("it is neither a FITS nor an HDF5 file")
+        _refuse_hdu(hdu)
+        from ._sitelle_hdf5 import read_sitelle_hdf5  # imports h5py
+
+        return read_sitelle_hdf5(file)
+
+
+def _read_object(source: object) -> SpectralData:
+    if isinstance(source, SpectralData):
+        return source
+    # Classes are matched by name, because these packages are optional and slow to import.
+    bases = {(base.__module__.partition(".")[0], base.__name__) for base in type(source).__mro__}
+    if ("specutils", "Spectrum") in bases:
+        return read_spectrum(source)
+    if ("spectral_cube", "BaseSpectralCube") in bases:
+        return read_spectral_cube(source)
+    raise InputError(
+        f"give a path, a specutils Spectrum or a SpectralCube; got a {type(source).__name__}"
+    )
+
+
+def _refuse_hdu(hdu: HduKey | None) -> None:
+    if hdu is not None:
+        raise InputError("hdu applies only to FITS files")
