@@ -12,7 +12,7 @@ KM_S = u.km / u.s
 
 def values_in(quantity: u.Quantity, unit: u.UnitBase, name: str) -> FloatArray:
     """Return the finite values of the argument called `name`, in `unit`."""
-    if not isinstance(quantity, u.Quantity) and np.ndim(quantity) == 0:
+    if np.isscalar(quantity):
         raise InputError(f"{name} needs a unit, such as {unit}; got {quantity!r}")
     try:
         values = np.asarray(u.Quantity(quantity).to_value(unit), dtype=float)

@@ -1,6 +1,13 @@
 """The errors that ifuml raises for input that it cannot use."""
 
-__all__ = ["IfumlError", "InputError", "MissingFileError", "OutputExistsError", "ReadError"]
+__all__ = [
+    "IfumlError",
+    "InputError",
+    "MissingFileError",
+    "OutputExistsError",
+    "ReadError",
+    "ResultsFileError",
+]
 
 
 class IfumlError(Exception):
@@ -17,6 +24,10 @@ class ReadError(IfumlError, OSError, ValueError):
 
 class MissingFileError(ReadError, FileNotFoundError):
     """An input file does not exist."""
+
+
+class ResultsFileError(ReadError):
+    """A file that was given as data holds ifuml's own results."""
 
 
 class OutputExistsError(IfumlError, FileExistsError):

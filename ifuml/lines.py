@@ -35,13 +35,13 @@ def _refractive_index(vacuum: FloatArray) -> FloatArray:
 def vacuum_to_air(vacuum: ArrayLike) -> FloatArray:
     """Convert wavelengths in Å from vacuum to air."""
     values = np.asarray(vacuum, dtype=float)
-    return values / _refractive_index(values)
+    return np.asarray(values / _refractive_index(values))
 
 
 def air_to_vacuum(air: ArrayLike) -> FloatArray:
     """Convert wavelengths in Å from air to vacuum."""
     values = np.asarray(air, dtype=float)
-    return values * _refractive_index(values * _refractive_index(values))
+    return np.asarray(values * _refractive_index(values * _refractive_index(values)))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import astropy.units as u
 import numpy as np
 import reference
+from astropy.nddata import StdDevUncertainty
+from numpy.testing import assert_array_equal
 from specutils import Spectrum
 
 from ifuml.instruments import Sitelle
@@ -66,3 +68,40 @@ def sn3_sample(
         draws = rng.normal(size=(size, axis.size))
     spectrum = as_spectrum(lines + draws * noise[:, None], instrument)
     return Sample(spectrum, velocity, broadening, fluxes, noise)
+
+
+def grating_spectrum(values, wavelength, sigma=None, **keywords):
+    """A spectrum per Å, on wavelengths in Å."""
+    if sigma is not None:
+        keywords["uncertainty"] = StdDevUncertainty(np.broadcast_to(sigma, values.shape) << DENSITY)
+    return Spectrum(
+        flux=values << DENSITY,
+        spectral_axis=wavelength * u.AA,
+        spectral_axis_index=values.ndim - 1,
+        **keywords,
+    )
+
+
+def velocity_bound(sample, instrument=SN3):
+    """The Cramér-Rao bound on each single line's velocity, under white noise."""
+    axis, width = instrument.spectral_axis.value, instrument.sinc_width.value
+    ahead, behind = (
+        reference.sitelle_lines(
+            axis, width, sample.velocity + step, sample.broadening, sample.fluxes
+        )[:, 0]
+        for step in (0.5, -0.5)
+    )
+    return sample.noise / np.linalg.norm(ahead - behind, axis=1)
+
+
+def assert_same_fit(first, second, rows=..., within=0.0):
+    """Check that two results agree, to `within` times their errors."""
+    assert_array_equal(first.n_components[rows], second.n_components[rows])
+    pairs = [
+        (first.velocity, second.velocity, first.velocity_error),
+        (first.broadening, second.broadening, first.broadening_error),
+        *((first.flux[line], second.flux[line], first.flux_error[line]) for line in first.flux),
+    ]
+    for one, other, error in pairs:
+        assert_array_equal(np.isnan(one[rows]), np.isnan(other[rows]))
+        assert not np.any(abs(one - other)[rows] > within * error[rows])

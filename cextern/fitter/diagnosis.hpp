@@ -25,7 +25,8 @@ class Diagnosis {
         if (is_at_limit(1, spread) && spread > 0) flags |= broadening_at_limit;
         if (space_.is_free(1) && spread < 2 * spread_error) flags |= unresolved;
         if (std::count(covered, covered + groups_, false)) flags |= line_not_covered;
-        if (has_rival(component, modes) || is_lone_weak_line(component, point)) flags |= ambiguous_line;
+        if (has_rival(component, modes) || is_lone_weak_line(component, point))
+            flags |= ambiguous_line;
         if (leaves_residuals(component, point)) flags |= poor_fit;
         return flags;
     }

@@ -37,7 +37,8 @@ class Estimate {
         inverse_ = point.normal;
         for (int unknown = 0; unknown < point.unknowns(); ++unknown) {
             if (!is_fitted(unknown)) continue;
-            double pivot = std::max(inverse_(unknown, unknown), 1e-7 * point.normal(unknown, unknown));
+            double pivot =
+                std::max(inverse_(unknown, unknown), 1e-7 * point.normal(unknown, unknown));
             if (unknown >= point.fluxes) {
                 // What the data leave open is no more uncertain than about the whole range.
                 const auto [low, high] = space_.range(unknown - point.fluxes);
@@ -49,7 +50,8 @@ class Estimate {
         }
         error.resize(point.unknowns());
         for (int unknown = 0; unknown < point.unknowns(); ++unknown) {
-            error[unknown] = is_fitted(unknown) ? std::sqrt(-inverse_(unknown, unknown) * variance) : 0;
+            error[unknown] =
+                is_fitted(unknown) ? std::sqrt(-inverse_(unknown, unknown) * variance) : 0;
         }
     }
 

@@ -5,9 +5,9 @@
 // are folded in by expectation propagation (Minka 2001): each in turn is replaced by the Gaussian
 // factor, or site, that has the same effect on the mean and the variance.
 //
-// A component's fluxes F have gamma distributions, with scales s * r and shapes k that are 1 but for
-// the reference line's. The brightness s that they share is inverse-exponential with scale b. With
-// X = sum(F / r) and K = sum(k), their density is
+// A component's fluxes F have gamma distributions, with scales s * r and shapes k that are 1 but
+// for the reference line's. The brightness s that they share is inverse-exponential with scale b.
+// With X = sum(F / r) and K = sum(k), their density is
 //     prod(F^(k - 1) / (r^k (k - 1)!)) K! b / (b + X)^(K + 1).
 // r and b follow from the median ratios, and from the median peak of the reference line.
 #pragma once
@@ -26,7 +26,8 @@ class Evidence {
         double total = noise_.log_likelihood(point.chi2) + start_gaussian(point, variance);
         for (int pass = 0; pass < 2; ++pass) {
             if (pass) update_rates(point.placement.count);
-            for (std::size_t index = 0; index < sites_.size(); ++index) total += refine(index, point);
+            for (std::size_t index = 0; index < sites_.size(); ++index)
+                total += refine(index, point);
         }
         for (int index = 0; index < point.placement.count; ++index) total += flux_prior_rest(index);
         return total;
@@ -37,7 +38,7 @@ class Evidence {
     struct Site {
         int unknown, component;
         double origin;
-        int shape = 0;  // k; zero for a kinematic parameter
+        int shape = 0;     // k; zero for a kinematic parameter
         double scale = 0;  // r
         double precision = 0, shift = 0, log_scale = 0;
     };
@@ -64,7 +65,8 @@ class Evidence {
                 const int flux = component * groups_ + group;
                 if (!point.covered[flux]) continue;
                 const bool leads = group == setup_.group[line];
-                sites_.push_back({flux, component, point.flux[flux], leads ? setup_.reference_shape : 1,
+                sites_.push_back({flux, component, point.flux[flux],
+                                  leads ? setup_.reference_shape : 1,
                                   setup_.strength[group] / (leads ? 1 : median_ratio_)});
                 prior.centre += point.flux[flux] / sites_.back().scale;
                 prior.shape += sites_.back().shape;
@@ -88,11 +90,12 @@ class Evidence {
         for (int row = 0; row < size; ++row) {
             const int unknown = sites_[row].unknown;
             for (int other = 0; other <= row; ++other) {
-                matrix_.set(row, other, point.normal(unknown, sites_[other].unknown) * per_variance);
+                matrix_.set(row, other,
+                            point.normal(unknown, sites_[other].unknown) * per_variance);
             }
             matrix_.set(size, row, point.normal(point.unknowns(), unknown) * per_variance);
-            const double taper =
-                sites_[row].shape ? infinity
+            const double taper = sites_[row].shape
+                                     ? infinity
                                      : space_.linear_reach(point.placement, unknown - point.fluxes);
             least_pivot_[row] = sites_[row].precision + 1 / (taper * taper);
             matrix_.set(row, row, matrix_(row, row) + least_pivot_[row]);
@@ -114,8 +117,9 @@ class Evidence {
             return tilt_by_gamma(cavity, site.shape, priors_[site.component].rate() / site.scale);
         }
         const int parameter = site.unknown - fluxes;
-        return tilt_by_quadrature(cavity, space_.range(parameter),
-                                  [&](double value) { return space_.prior_below(parameter, value); });
+        return tilt_by_quadrature(cavity, space_.range(parameter), [&](double value) {
+            return space_.prior_below(parameter, value);
+        });
     }
 
     // Replaces one site, and returns the change of the log integral.
@@ -124,12 +128,15 @@ class Evidence {
         const double variance = covariance(index, index), mean = mean_[index];
         const double rest = std::max(1 / variance - site.precision, 1e-9 / variance);
         const Normal cavity{(mean / variance - site.shift) / rest, 1 / rest};
-        const Tilted tilted = tilt(site, {cavity.mean + site.origin, cavity.variance}, point.fluxes);
+        const Tilted tilted =
+            tilt(site, {cavity.mean + site.origin, cavity.variance}, point.fluxes);
         const Normal next{tilted.moments.mean - site.origin,
                           std::min(tilted.moments.variance, cavity.variance)};
 
         // The log of the site's average over the cavity is a difference of such terms.
-        const auto exponent = [](Normal normal) { return normal.mean * normal.mean / normal.variance; };
+        const auto exponent = [](Normal normal) {
+            return normal.mean * normal.mean / normal.variance;
+        };
         const double old_average =
             (exponent({mean, variance}) - exponent(cavity) + std::log(variance * rest)) / 2;
         const double change = tilted.log_integral - site.log_scale - old_average;
@@ -149,7 +156,9 @@ class Evidence {
     // The mean and variance of a component's X.
     Normal total_flux(int component) const {
         Normal total{0, 0};
-        const auto belongs = [&](const Site& site) { return site.shape && site.component == component; };
+        const auto belongs = [&](const Site& site) {
+            return site.shape && site.component == component;
+        };
         for (std::size_t row = 0; row < sites_.size(); ++row) {
             if (!belongs(sites_[row])) continue;
             total.mean += (sites_[row].origin + mean_[row]) / sites_[row].scale;
@@ -163,7 +172,8 @@ class Evidence {
     }
 
     void update_rates(int components) {
-        for (int index = 0; index < components; ++index) priors_[index].centre = total_flux(index).mean;
+        for (int index = 0; index < components; ++index)
+            priors_[index].centre = total_flux(index).mean;
     }
 
     // The log of the flux prior over the exponential that stood in for it, to second order.
@@ -179,7 +189,8 @@ class Evidence {
             }
         }
         const double curvature = (prior.shape + 1) / (sum * sum);
-        return std::log(factor) + prior.rate() * total.mean + std::min(curvature * total.variance / 2, 1.0);
+        return std::log(factor) + prior.rate() * total.mean +
+               std::min(curvature * total.variance / 2, 1.0);
     }
 
     const FitSetup& setup_;

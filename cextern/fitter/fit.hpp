@@ -19,9 +19,11 @@ class Fitter {
         const int count = setup_.choose_count ? favoured : setup_.components;
         Expansion& point = search_.modes(count).best().point;
         const auto never = [](const Expansion&, double) { return false; };
-        const bool converged = optimiser_.descend(point, 0.01, never) == Optimiser::Outcome::converged;
+        const bool converged =
+            optimiser_.descend(point, 0.01, never) == Optimiser::Outcome::converged;
         estimate_.compute(point, optimiser_.propose(point, 0.05), noise_);
-        output_.flags[row] = (converged ? 0 : not_converged) | (favoured < count ? not_significant : 0);
+        output_.flags[row] =
+            (converged ? 0 : not_converged) | (favoured < count ? not_significant : 0);
         write_spectrum(row, point);
         write_components(row, point);
     }
@@ -33,7 +35,8 @@ class Fitter {
     static constexpr double least_believable_scatter = 0.4;
 
     void search_with_noise() {
-        const double supplied = spectrum_.supplied_variance(), floor = rounding_noise * rounding_noise;
+        const double supplied = spectrum_.supplied_variance(),
+                     floor = rounding_noise * rounding_noise;
         const double lowest = least_believable_scatter * least_believable_scatter * supplied;
         if (setup_.rescale_sigma || supplied == 0) {
             noise_ = {spectrum_.freedom(), std::max(lowest, floor), infinity};
@@ -101,7 +104,8 @@ class Fitter {
                 const int flux = component * groups_ + group;
                 if (!point.covered[flux]) continue;
                 output_.flux[at * groups_ + group] = estimate_.flux[flux] * spectrum_.scale();
-                output_.flux_error[at * groups_ + group] = estimate_.error[flux] * spectrum_.scale();
+                output_.flux_error[at * groups_ + group] =
+                    estimate_.error[flux] * spectrum_.scale();
             }
         }
     }
@@ -109,7 +113,8 @@ class Fitter {
     void write_kinematics(std::ptrdiff_t at, int component, const double* error) const {
         const auto [rapidity, spread] = estimate_.placement.component[component];
         const double broadening = space_.broadening(spread), width = space_.observed_width(spread);
-        const double upper = space_.broadening(std::min(spread + error[1], space_.range(1).high + 1));
+        const double upper =
+            space_.broadening(std::min(spread + error[1], space_.range(1).high + 1));
         output_.rapidity[at] = rapidity;
         output_.rapidity_error[at] = error[0];
         output_.broadening[at] = broadening;

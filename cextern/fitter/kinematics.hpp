@@ -28,7 +28,8 @@ class KinematicSpace {
         : setup_(setup),
           instrument_(speed_of_light / setup.lines.position[setup.reference_line] *
                       equivalent_sigma(setup.lines.shape, setup.width[setup.reference_line])),
-          range_{setup.rapidity, {spread_of(setup.broadening.low), spread_of(setup.broadening.high)}} {}
+          range_{setup.rapidity,
+                 {spread_of(setup.broadening.low), spread_of(setup.broadening.high)}} {}
 
     // Widths are sigmas in km/s.
     double observed_width(double spread) const { return instrument_ * std::exp(spread); }

@@ -36,7 +36,8 @@ class Layout {
     // The offsets from `centre` of a vector of slots. Each position is held as two floats.
     IFUML_INLINE Floats offsets(int slot, double centre) const {
         const float coarse = float(centre), fine = float(centre - coarse);
-        return (load(split_position_[0] + slot) - coarse) + (load(split_position_[1] + slot) - fine);
+        return (load(split_position_[0] + slot) - coarse) +
+               (load(split_position_[1] + slot) - fine);
     }
 
     // The slots with positions from `low` to `high`.

@@ -25,7 +25,8 @@ class MatchedFilter {
         const Interval spreads = space.range(1);
         for (double spread = spreads.low;; spread += width_step) {
             add_level(std::min(spread, spreads.high));
-            if (spread + width_step / 2 >= spreads.high || space.broadening(spread) > broadest) break;
+            if (spread + width_step / 2 >= spreads.high || space.broadening(spread) > broadest)
+                break;
         }
         gain_.resize(rapidity_.size());
         per_norm_.resize(blocks_.size() * groups_ * float_lanes);
@@ -60,7 +61,8 @@ class MatchedFilter {
         const std::size_t best = std::max_element(gain_.begin(), gain_.end()) - gain_.begin();
         const Peak peak{{summit(best), blocks_[best / float_lanes].spread}, gain_[best]};
         for (std::size_t at = 0; at < gain_.size(); at += float_lanes) {
-            const float near = float(2 * (blocks_[at / float_lanes].width + blocks_[best / float_lanes].width));
+            const float near =
+                float(2 * (blocks_[at / float_lanes].width + blocks_[best / float_lanes].width));
             const Floats distance = magnitude<float>(load(&rapidity_[at]) - rapidity_[best]);
             store(&gain_[at], distance < near ? Floats{} : load(&gain_[at]));
         }
@@ -96,7 +98,8 @@ class MatchedFilter {
             }
             Block block{spread, width, {}, {}};
             for (int group = 0; group < groups_; ++group) {
-                block.templates.push_back(draw(group, block, &rapidity_[rapidity_.size() - float_lanes]));
+                block.templates.push_back(
+                    draw(group, block, &rapidity_[rapidity_.size() - float_lanes]));
                 for (int other = 0; other < group; ++other) note_overlap(group, other, block);
             }
             blocks_.push_back(std::move(block));
@@ -158,7 +161,8 @@ class MatchedFilter {
         const Floats norms = product_of(a, a) * product_of(b, b);
         Overlap overlap{first, second, {}};
         for (int lane = 0; lane < float_lanes; ++lane) {
-            overlap.correlation[lane] = std::max(shared[lane], 0.0f) / std::sqrt(norms[lane] + 1e-30f);
+            overlap.correlation[lane] =
+                std::max(shared[lane], 0.0f) / std::sqrt(norms[lane] + 1e-30f);
         }
         if (any_below(-load(overlap.correlation.data()), -0.05f)) block.overlaps.push_back(overlap);
     }
@@ -185,7 +189,8 @@ class MatchedFilter {
         double gain = 0;
         for (std::size_t lag = 0; lag < taps.size(); ++lag) {
             double sum = 0;
-            for (std::size_t tap = lag; tap < taps.size(); ++tap) sum += taps[tap] * taps[tap - lag];
+            for (std::size_t tap = lag; tap < taps.size(); ++tap)
+                sum += taps[tap] * taps[tap - lag];
             gain += lag ? 2 * sum * std::exp(-double(lag * lag) / (4 * sigma * sigma)) : sum;
         }
         return gain;

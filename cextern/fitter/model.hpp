@@ -33,7 +33,7 @@ class Model {
           groups_(int(setup.strength.size())),
           profiles_(3 * setup.components * groups_, layout.slots),
           changes_(2 * setup.components, layout.slots),
-          products_(layout.continuum_count + 1 + setup.components * (groups_ + 2), layout.slots) {}
+          products_(layout.continuum_count + 2 + setup.components * (groups_ + 2), layout.slots) {}
 
     void use_widths(const double* width) { width_ = width; }
 
@@ -55,10 +55,15 @@ class Model {
         solve_fluxes(out);
         fill_residual(out);
 
-        columns_[column_of(-1)] = out.residual[0];
         for (int index = 0; index < placement.count; ++index) draw_changes(index, out);
-        products_.compute(columns_, column_of(out.fluxes), column_of(out.unknowns()));
-        fill_normal(out.fluxes, out.unknowns(), out);
+        columns_.push_back(out.residual[0]);
+        const int border = out.unknowns();
+        products_.compute(columns_, column_of(out.fluxes), column_of(border + 1));
+        fill_normal(out.fluxes, border, out);
+        for (int unknown = 0; unknown < border; ++unknown) {
+            out.normal.set(border, unknown, products_(column_of(border), column_of(unknown)));
+        }
+        out.chi2 = products_(column_of(border), column_of(border));
         eliminate_fluxes(out);
     }
 
@@ -67,7 +72,7 @@ class Model {
     float* value(int flux) { return profiles_[3 * flux]; }
     float* derivative(int flux, int parameter) { return profiles_[3 * flux + 1 + parameter]; }
 
-    // Unknown -1 is the data, or later the residual.
+    // Unknown -1 is the data.
     int column_of(int unknown) const { return spectrum_.continuum_rank() + 1 + unknown; }
 
     struct Line {
@@ -100,19 +105,23 @@ class Model {
         const LineSet& lines = setup_.lines;
         const auto [rapidity, spread] = out.placement.component[component];
         const double factor = doppler_factor(lines, rapidity);
-        const double broadening = space_.broadening(spread), observed = space_.observed_width(spread);
+        const double broadening = space_.broadening(spread),
+                     observed = space_.observed_width(spread);
         std::fill(value(component * groups_), value((component + 1) * groups_), 0.0f);
         for (std::size_t index = 0; index < lines.position.size(); ++index) {
             const int flux = component * groups_ + setup_.group[index];
-            const double centre = lines.position[index] * factor, per_km_s = centre / speed_of_light;
+            const double centre = lines.position[index] * factor,
+                         per_km_s = centre / speed_of_light;
             const double area = setup_.ratio[index] * setup_.area_per_flux[index];
             const double sigma = observed * per_km_s;
             const Line line{centre, float(area), float(-area * lines.direction * per_km_s),
                             float(area * sigma * sigma)};
-            with_line<float>(lines, index, centre, broadening, width_[index], [&](const auto& shape) {
-                const double whole = 1 / (2 * std::sqrt(pi) * sigma * lines.channel_width[index]);
-                out.covered[flux] |= add_line(shape, line, flux) > least_coverage * whole;
-            });
+            with_line<float>(
+                lines, index, centre, broadening, width_[index], [&](const auto& shape) {
+                    const double whole =
+                        1 / (2 * std::sqrt(pi) * sigma * lines.channel_width[index]);
+                    out.covered[flux] |= add_line(shape, line, flux) > least_coverage * whole;
+                });
         }
         for (int group = 0; group < groups_; ++group) {
             spectrum_.whiten(value(component * groups_ + group));
@@ -132,17 +141,17 @@ class Model {
                 }
                 out.normal.set(unknown, other, entry);
             }
-            out.normal.set(out.unknowns(), unknown, products_(row, column_of(-1)));
         }
     }
 
     // Non-negative least squares, by principal pivoting with Murty's rule.
     void solve_fluxes(Expansion& out) {
-        const int count = out.fluxes, border = out.unknowns();
+        const int count = out.fluxes;
         solver_.reset(count + 1);
         for (int row = 0; row < count; ++row) {
-            for (int other = 0; other <= row; ++other) solver_.set(row, other, out.normal(row, other));
-            solver_.set(count, row, out.normal(border, row));
+            for (int other = 0; other <= row; ++other)
+                solver_.set(row, other, out.normal(row, other));
+            solver_.set(count, row, products_(column_of(row), column_of(-1)));
         }
         positive_.assign(count, false);
         const auto is_wrong = [&](int index) {
@@ -158,9 +167,7 @@ class Model {
         }
         out.flux.resize(count);
         for (int index = 0; index < count; ++index) {
-            const double solved = solver_(count, index);
-            out.flux[index] = positive_[index] ? std::max(solved, 0.0) : 0;
-            out.normal.set(border, index, positive_[index] ? 0 : solved);
+            out.flux[index] = positive_[index] ? std::max(solver_(count, index), 0.0) : 0;
         }
     }
 
@@ -181,7 +188,6 @@ class Model {
             if (!positive_[index]) continue;
             add_multiple(residual, residual, float(-out.flux[index]), value(index), slots);
         }
-        out.chi2 = dot(residual, residual, slots);
     }
 
     // The derivatives of a whole component by its two parameters.
@@ -215,15 +221,15 @@ class Model {
             }
         }
         out.reduced.reset(count + 1);
-        for (int row = 0; row < count; ++row) {
-            for (int index = 0; index <= row; ++index) {
+        for (int row = 0; row <= count; ++row) {
+            for (int index = 0; index <= std::min(row, count - 1); ++index) {
                 double entry = out.normal(fluxes + row, fluxes + index);
                 for (int flux = 0; flux < fluxes; ++flux) {
-                    entry += out.normal(fluxes + row, flux) * out.flux_response[flux * count + index];
+                    entry +=
+                        out.normal(fluxes + row, flux) * out.flux_response[flux * count + index];
                 }
                 out.reduced.set(row, index, entry);
             }
-            out.reduced.set(count, row, out.normal(out.unknowns(), fluxes + row));
         }
     }
 
@@ -234,7 +240,7 @@ class Model {
     const int groups_;
     const double* width_ = nullptr;
     Columns profiles_, changes_;
-    std::vector<const float*> columns_;  // continuum, data or residual, fluxes, kinematics
+    std::vector<const float*> columns_;  // continuum, data, fluxes, kinematics, residual
     DotProducts products_;
     SymmetricMatrix solver_;
     std::vector<char> positive_;

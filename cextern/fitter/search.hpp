@@ -75,7 +75,8 @@ class Search {
             const Expansion& fewer = modes_[count - 1].best().point;
             add_at_residual_peaks(fewer);
             // Blends are sought only where the last component was worth having.
-            const bool promising = count > 1 && log_evidence_[count - 1] > log_evidence_[count - 2] - 1;
+            const bool promising =
+                count > 1 && log_evidence_[count - 1] > log_evidence_[count - 2] - 1;
             for (int index = 0; promising && index < count - 1; ++index) split(fewer, index);
             orderings *= count;
             log_evidence_[count] = modes_[count].log_total() + std::log(orderings);
@@ -87,9 +88,9 @@ class Search {
 
   private:
     // In noise variances of chi-squared.
-    static constexpr double tolerance = 0.2;      // the gain at which a descent stops
-    static constexpr double prior_leeway = 16;    // how far the priors can make up for a worse fit
-    static constexpr double notable_gain = 12;    // the least for a second-best peak to be tried
+    static constexpr double tolerance = 0.2;    // the gain at which a descent stops
+    static constexpr double prior_leeway = 16;  // how far the priors can make up for a worse fit
+    static constexpr double notable_gain = 12;  // the least for a second-best peak to be tried
     static constexpr int most_peaks = 4;
 
     void add_at_residual_peaks(const Expansion& fewer) {
@@ -144,10 +145,12 @@ class Search {
             return twin != modes.end() && twin->point.chi2 <= point.chi2 - gain;
         };
         model_.expand(space_.clamped(start), point_);
-        if (optimiser_.descend(point_, tolerance, is_hopeless) == Optimiser::Outcome::abandoned) return;
+        if (optimiser_.descend(point_, tolerance, is_hopeless) == Optimiser::Outcome::abandoned)
+            return;
         if (is_hopeless(point_, 0)) return;
         const double log_evidence = evidence_.log_of_mode(point_);
-        modes.insert(point_, std::isnan(log_evidence) ? -infinity : log_evidence, twin_of(point_, 0.7));
+        modes.insert(point_, std::isnan(log_evidence) ? -infinity : log_evidence,
+                     twin_of(point_, 0.7));
     }
 
     const FitSetup& setup_;

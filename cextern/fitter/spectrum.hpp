@@ -142,7 +142,8 @@ class Spectrum {
             const Doubles flux = load(&flux_[at]), sigma = load(&sigma_[at]);
             const Doubles relative = has_sigma_ ? typical / sigma : splat(1.0);
             // A sigma a million times off the typical one marks a bad channel.
-            const auto good = magnitude<double>(flux) < infinity && relative > 1e-6 && relative < 1e6;
+            const auto good =
+                magnitude<double>(flux) < infinity && relative > 1e-6 && relative < 1e6;
             const Doubles weighted = good ? flux * relative : Doubles{};
             store(&weighted_[at], weighted);
             narrow(columns_[weight_column] + at, good ? relative : Doubles{});

@@ -25,8 +25,8 @@ inline void log_likelihood(Rows flux, Rows sigma, Rows model, std::ptrdiff_t spe
         Vec<double> chi2{};
         for (std::ptrdiff_t at = 0; at < channels; at += lanes<double>) {
             const std::ptrdiff_t left = channels - at;
-            const Vec<double> misfit = load_some(&usable_flux[at], left, 0.0) -
-                                       load_some(model[row] + at, left, 0.0);
+            const Vec<double> misfit =
+                load_some(&usable_flux[at], left, 0.0) - load_some(model[row] + at, left, 0.0);
             const Vec<double> per_sigma = load_some(&weight[at], left, 0.0);
             const Vec<double> pull = per_sigma > 0 ? misfit * per_sigma : Vec<double>{};
             chi2 += pull * pull;

@@ -70,8 +70,10 @@ IFUML_INLINE Vec<T> magnitude(Vec<T> value) {
 template <class T>
 IFUML_INLINE bool any_below(Vec<T> value, T limit) {
 #if IFUML_VECTOR_BYTES == 64
-    if constexpr (sizeof(T) == 4) return _mm512_cmp_ps_mask(value, splat(limit), _CMP_LT_OQ);
-    else return _mm512_cmp_pd_mask(value, splat(limit), _CMP_LT_OQ);
+    if constexpr (sizeof(T) == 4)
+        return _mm512_cmp_ps_mask(value, splat(limit), _CMP_LT_OQ);
+    else
+        return _mm512_cmp_pd_mask(value, splat(limit), _CMP_LT_OQ);
 #elif IFUML_VECTOR_BYTES == 32
     return _mm256_movemask_ps((__m256)(value < limit));
 #else

@@ -23,7 +23,8 @@ inline void synthesize(const LineSet& lines, const Components& components, const
                         store_some(out + at, left, so_far + profile(offset).value * area);
                     }
                 };
-                with_line<double>(lines, line, centre, broadening, components.width[row][line], add);
+                with_line<double>(lines, line, centre, broadening, components.width[row][line],
+                                  add);
             }
         }
     }

@@ -79,8 +79,8 @@ inline ifuml::Interval interval_of(const py::object& owner, const char* name, do
 }
 
 inline void check_channels(const ifuml::FitSetup& setup, py::ssize_t channels) {
-    const auto &position = setup.position;
-    const auto &ends = setup.window_end;
+    const auto& position = setup.position;
+    const auto& ends = setup.window_end;
     require(position.size() == setup.channel.size() && all_positive(position) &&
                 std::adjacent_find(position.begin(), position.end(), std::greater_equal<>()) ==
                     position.end(),

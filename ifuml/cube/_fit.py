@@ -1,6 +1,5 @@
 """The fit of a whole spectrum, list of spectra or cube."""
 
-import math
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -33,6 +32,7 @@ def fit(
     broadening_range: u.Quantity | None = None,
     priors: Priors | None = None,
     rescale_sigma: bool = True,
+    correlated_noise: bool = True,
     frame: Literal["auto", "observed", "barycentric"] = "auto",
     output: FilePath | None = None,
     overwrite: bool = False,
@@ -65,6 +65,9 @@ def fit(
     rescale_sigma : bool
         Supplied errors always weight the channels. By default their overall level is set by the
         scatter about the fit; with False they are taken as they stand.
+    correlated_noise : bool
+        Whether to measure the noise's correlation between channels, and allow for it. With False
+        the fit is plain least squares, whose errors are too small if there is any.
     frame : {"auto", "observed", "barycentric"}
         Velocities are in the data's own frame. Naming a frame makes sure that it is that one.
     output : path, optional
@@ -89,6 +92,7 @@ def fit(
         broadening_range=broadening_range,
         priors=priors,
         rescale_sigma=rescale_sigma,
+        correlated_noise=correlated_noise,
     )
     workers = count_workers(workers)
     band = Band(read(data), instrument)
@@ -113,18 +117,18 @@ def _check_frame(band: Band, frame: str) -> None:
 
 def _fit_tiles(band: Band, settings: Settings, workers: int, progress: bool) -> FitResult:
     shape = band.data.shape
-    with tqdm(total=math.prod(shape), unit=" spectra", unit_scale=True, disable=not progress) as bar:
-        plans, choice = make_plans(band, settings, workers)
-        collector = Collector(plans)
+    plans, choice = make_plans(band, settings, workers)
+    collector = Collector(plans)
 
-        def fit_tile(region: Region) -> int:
-            block, at = band.read(region), flat_indices(region, shape)
-            for number in np.unique(choice[at]):
-                rows = np.flatnonzero(choice[at] == number)
-                part = block if rows.size == at.size else select_rows(block, rows)
-                collector.add(plans[number], at[rows], plans[number].fit(part))
-            return at.size
+    def fit_tile(region: Region) -> int:
+        block, at = band.read(region), flat_indices(region, shape)
+        for number in np.unique(choice[at]):
+            rows = np.flatnonzero(choice[at] == number)
+            part = block if rows.size == at.size else select_rows(block, rows)
+            collector.add(plans[number], at[rows], plans[number].fit(part))
+        return at.size
 
+    with tqdm(total=choice.size, unit=" spectra", unit_scale=True, disable=not progress) as bar:
         for done in map_tiles(fit_tile, tiles_of(band.data), workers):
             bar.update(done)
     return collector.result()

@@ -31,7 +31,7 @@ class Survey:
     def typical(self, among: IndexArray) -> IndexArray:
         """Return spectra that have data, spread evenly over those given."""
         usable = among[self.snr[among] > 0] if self.snr[among].any() else among
-        return usable[np.unique(np.linspace(0, usable.size - 1, _SAMPLE_SIZE).astype(int))]
+        return np.unique(usable[np.linspace(0, usable.size - 1, _SAMPLE_SIZE).astype(int)])
 
 
 def _survey(band: Band, workers: int, until_emission: bool) -> Survey:
@@ -65,7 +65,7 @@ def _strays(band: Band, settings: Settings, survey: Survey, centre: float) -> In
     strongest = max(line.strength for line in settings.lines)
     leading = [line for line in settings.lines if line.strength >= 0.25 * strongest]
     offsets = band.rapidity_between(band.line_positions(leading, centre), band.position[:, None])
-    explained = (np.abs(offsets) < HALF_RANGE).any(axis=1)
+    explained = np.abs(offsets).min(axis=1) < HALF_RANGE
     bright = survey.snr > _least_snr(survey.snr.size, band)
     strays = bright & ~explained[survey.channel]
     # In a list of unrelated objects, some peaks fall on the wrong line by chance.
@@ -109,6 +109,6 @@ def make_plans(band: Band, settings: Settings, workers: int) -> tuple[list[Plan]
         ranges = [(float(centre - HALF_RANGE), float(centre + HALF_RANGE)) for centre in centres]
 
     plans = [Plan(band, settings, rapidity_range) for rapidity_range in ranges]
-    for number, plan in enumerate(plans):
+    for number, plan in enumerate(plans if settings.correlated_noise else []):
         plan.learn_noise(read_spectra(band, survey.typical(np.flatnonzero(choice == number))))
     return plans, choice

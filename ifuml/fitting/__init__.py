@@ -3,7 +3,6 @@
 from ._band import Band
 from ._flags import Flag
 from ._identify import find_centre, identify
-
 from ._peaks import strongest_peak
 from ._plan import CONTINUUM_TERMS, Plan
 from ._priors import Priors

@@ -56,7 +56,8 @@ def _log_likelihood(
 
     # Axes are spectra, candidates, peaks and lines.
     distance = np.abs(
-        band.rapidity_between(1, positions)[:, :, None] - band.rapidity_between(1, position)[..., None]
+        band.rapidity_between(1, positions)[:, :, None]
+        - band.rapidity_between(1, position)[..., None]
     )
     nearest = distance.min(axis=-1)
     on_line = nearest < 50 + width
@@ -77,13 +78,17 @@ def identify(band: Band, settings: Settings, block: Block) -> Identifications:
     lines, strength, asked = _pattern(settings)
     peaks = find_peaks(band, block)
     zero = rapidity_of_redshift(settings.redshift)
-    shift = band.rapidity_between(band.line_positions(lines, zero), peaks.position[:, :_ANCHORS, None])
+    shift = band.rapidity_between(
+        band.line_positions(lines, zero), peaks.position[:, :_ANCHORS, None]
+    )
     shift = shift.reshape(len(shift), -1)
     positions = band.line_positions(lines, zero + shift)
 
     log_prior = -np.log1p((shift / HALF_RANGE) ** 2)
     wanted = positions[..., :asked]
-    possible = ((wanted >= band.position[0] * 0.999) & (wanted <= band.position[-1] * 1.001)).any(-1)
+    possible = ((wanted >= band.position[0] * 0.999) & (wanted <= band.position[-1] * 1.001)).any(
+        -1
+    )
     possible &= zero + shift > min(zero, 0) + _BLUEST
     score = np.where(possible, _log_likelihood(band, peaks, positions, strength) + log_prior, -1e9)
     weight = np.exp(score - score.max(axis=1, keepdims=True))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import correlate1d, median_filter
 
-from .._typing import FloatArray, IndexArray
+from .._typing import BoolArray, FloatArray, IndexArray
 from ..doppler import SPEED_OF_LIGHT
 from ..io import Block
 from ._band import Band
@@ -48,7 +48,7 @@ def strongest_peak(block: Block) -> tuple[FloatArray, IndexArray]:
     return np.where(snr > 0, snr, 0.0), channel + gap
 
 
-def _robust_scale(values: FloatArray, usable: np.typing.NDArray[np.bool_]) -> FloatArray:
+def _robust_scale(values: FloatArray, usable: BoolArray) -> FloatArray:
     """Return each row's standard deviation about zero, from its median absolute value."""
     ordered = np.sort(np.where(usable, np.abs(values), np.inf), axis=1)
     median = np.take_along_axis(ordered, usable.sum(axis=1, keepdims=True) // 2, axis=1)
@@ -71,6 +71,12 @@ def _pulls(block: Block, span: int) -> tuple[FloatArray, FloatArray]:
     return pulls / np.maximum(_robust_scale(pulls, usable), np.finfo(float).tiny), weights
 
 
+def _is_spike(pulls: FloatArray, sigma: float) -> BoolArray:
+    """Find channels too far above their neighbours for a Gaussian with `sigma` in channels."""
+    neighbour = np.maximum(np.roll(pulls, 1, axis=1), np.roll(pulls, -1, axis=1)).clip(0)
+    return np.asarray(pulls > 1.5 * np.exp(0.5 / max(sigma, 0.2) ** 2) * (neighbour + 3))
+
+
 def find_peaks(band: Band, block: Block) -> Peaks:
     """Find the highest peaks of each spectrum, by matched filters of a few widths."""
     per_position = SPEED_OF_LIGHT / band.position
@@ -79,6 +85,8 @@ def find_peaks(band: Band, block: Block) -> Peaks:
     instrument = band.instrument.line_width(band.position[[middle]])[0] * per_position[middle]
     widths = np.hypot(_BROADENINGS, max(0.6 * instrument, 0.4 * channel))
     pulls, weights = _pulls(block, max(int(_CONTINUUM_SPAN / channel), 31))
+    if band.instrument.line_shape == "gaussian":  # an interferometer spreads cosmic rays out
+        weights[_is_spike(pulls, instrument / channel)] = 0
 
     filtered = []
     for sigma in widths / channel:

@@ -35,6 +35,7 @@ class Settings:
     broadening_range: tuple[float, float]
     priors: Priors
     rescale_sigma: bool
+    correlated_noise: bool
 
     @classmethod
     def from_arguments(
@@ -48,6 +49,7 @@ class Settings:
         broadening_range: u.Quantity | None,
         priors: Priors | None,
         rescale_sigma: bool,
+        correlated_noise: bool,
     ) -> Self:
         """Check the arguments of `ifuml.fit` that bear these names."""
         priors = Priors() if priors is None else priors
@@ -65,6 +67,7 @@ class Settings:
             broadening_range=_broadenings(broadening_range),
             priors=priors,
             rescale_sigma=bool(rescale_sigma),
+            correlated_noise=bool(correlated_noise),
         )
 
 

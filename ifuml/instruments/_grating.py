@@ -72,7 +72,7 @@ class Grating(Instrument):
         else:
             values = values_in(u.Quantity(widths), u.one, "resolution")
         if np.any(values <= 0):
-            raise InputError(f"{self._name} must be positive; got {widths}")
+            raise InputError(f"{self._name} must be positive; got {np.min(values):g}")
         return values
 
     def line_width(self, position: FloatArray) -> FloatArray:

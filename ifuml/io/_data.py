@@ -71,6 +71,8 @@ class SpectralData(ABC):
         The layout, in words.
     path : `~pathlib.Path` or None
         The file, if there is one.
+    hdu : int, str or None
+        The HDU that was asked for, if one was.
     target : str
         The name of the observed object, if the data give it.
     """
@@ -86,6 +88,7 @@ class SpectralData(ABC):
     chunks: tuple[int, ...] | None = None
     format: str
     path: Path | None = None
+    hdu: int | str | tuple[str, int] | None = None
     target: str = ""
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """The choice of a reader for a FITS file."""
 
-from ..errors import InputError
+from ..errors import ResultsFileError
 from ._data import SpectralData
 from ._files import InputFile
 from ._fits_file import FitsFile
@@ -17,7 +17,9 @@ def read_fits(file: InputFile, key: HduKey | None, *, gzipped: bool) -> Spectral
     source = FitsFile(file, gzipped=gzipped)
     with source.open() as hdus:
         if "IFUMLFMT" in hdus[0].header:
-            raise InputError("it holds the results of an ifuml fit, not spectra")
+            raise ResultsFileError(
+                f"cannot read {file.path}: it holds the results of an ifuml fit, not spectra"
+            )
         index = choose_flux(hdus, key)
         primary = plain_header(hdus[0].header)
         header = primary | plain_header(hdus[index].header)

@@ -60,7 +60,9 @@ def _read_file(path: Path, hdu: HduKey | None) -> SpectralData:
         with path.open("rb") as stream:
             start = stream.read(len(_HDF5_SIGNATURE))
         if start.startswith((FITS_SIGNATURE, GZIP_SIGNATURE)):
-            return read_fits(file, hdu, gzipped=start.startswith(GZIP_SIGNATURE))
+            data = read_fits(file, hdu, gzipped=start.startswith(GZIP_SIGNATURE))
+            data.hdu = hdu
+            return data
         if start != _HDF5_SIGNATURE:
             raise InputError("it is neither a FITS nor an HDF5 file")
         _refuse_hdu(hdu)

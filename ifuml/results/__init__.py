@@ -3,5 +3,6 @@
 from ._provenance import describe_fit
 from ._result import FitResult
 from ._spaxel import SpaxelModel
+from ._summary import component_text
 
-__all__ = ["FitResult", "SpaxelModel", "describe_fit"]
+__all__ = ["FitResult", "SpaxelModel", "component_text", "describe_fit"]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import astropy.units as u
 import numpy as np
 from astropy.io import fits
+from astropy.table import Table
 from numpy.typing import NDArray
 
 from .._output import atomic_output, check_output
@@ -88,7 +89,7 @@ def _settings(result: "FitResult") -> fits.BinTableHDU:
         "has_wcs": result.wcs is not None,
     }
     rows = [(name, json.dumps(value)) for name, value in entries.items()]
-    return fits.BinTableHDU(np.rec.fromrecords(rows, names=["NAME", "JSON"]), name="SETTINGS")
+    return fits.BinTableHDU(Table(rows=rows, names=["NAME", "JSON"]), name="SETTINGS")
 
 
 def write(result: "FitResult", path: FilePath, overwrite: bool) -> None:

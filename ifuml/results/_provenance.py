@@ -20,7 +20,7 @@ def describe_fit(plans: list[Plan]) -> dict[str, Any]:
     return {
         "version": __version__,
         "source": str(band.data.path.resolve()) if band.data.path else None,
-        "hdu": getattr(band.data, "hdu", None),
+        "hdu": band.data.hdu,
         "target": band.data.target,
         "instrument": record(band.instrument, *band.position[[0, -1]]),
         "own_line_widths": band.uses_own_widths,
@@ -50,5 +50,6 @@ def _line_record(line: Line) -> dict[str, Any]:
 def recorded_lines(settings: dict[str, Any]) -> tuple[Line, ...]:
     """Return the lines of a fit from its record."""
     return tuple(
-        Line(**{**fields, "wavelength": fields["wavelength"] * u.AA}) for fields in settings["lines"]
+        Line(**{**fields, "wavelength": fields["wavelength"] * u.AA})
+        for fields in settings["lines"]
     )

@@ -1,6 +1,7 @@
 """The model of one fitted spectrum, rebuilt from a result."""
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
@@ -57,7 +58,10 @@ def _band(result: "FitResult", data: Any) -> Band:
     source = result.settings["source"]
     if data is None and source is None:
         raise InputError("this result was not fitted from a file; give the data that were fitted")
-    spectra = read(source, hdu=result.settings["hdu"]) if data is None else read(data)
+    hdu = result.settings["hdu"] if data is None or isinstance(data, str | PathLike) else None
+    spectra = read(
+        source if data is None else data, hdu=tuple(hdu) if isinstance(hdu, list) else hdu
+    )
     if spectra.shape != result.shape:
         raise InputError(f"the data have the shape {spectra.shape}, but the result {result.shape}")
     band = Band(spectra, RecordedInstrument(result.settings["instrument"]))
@@ -78,6 +82,7 @@ def _plan(result: "FitResult", index: tuple[int, ...], band: Band) -> Plan:
         broadening_range=tuple(result.settings["broadening_range"]),
         priors=Priors(),
         rescale_sigma=True,
+        correlated_noise=False,
     )
     return Plan(band, settings, (low, high))
 

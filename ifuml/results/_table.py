@@ -20,7 +20,10 @@ def _places(result: "FitResult") -> dict[str, Any]:
     columns: dict[str, Any] = dict(zip(names, indices, strict=True))
     if result.wcs is not None and result.wcs.has_celestial:
         sky = result.wcs.pixel_to_world(columns["x"], columns["y"]).icrs
-        columns |= {"ra": sky.ra.to("deg").view(u.Quantity), "dec": sky.dec.to("deg").view(u.Quantity)}
+        columns |= {
+            "ra": sky.ra.to("deg").view(u.Quantity),
+            "dec": sky.dec.to("deg").view(u.Quantity),
+        }
     return columns
 
 

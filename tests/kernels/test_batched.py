@@ -48,7 +48,13 @@ def test_log_likelihood_leaves_out_unusable_channels(rows):
     flux, sigma = rng.normal(size=(rows, 37)), rng.uniform(0.5, 2, (rows, 37))
     model = rng.normal(size=(5, 37))
     expected = norm.logpdf(flux, model, sigma)[:, 4:].sum(axis=1)
-    flux[:, 0], flux[:, 1], sigma[:, 2], sigma[:, 3], model[:, 0] = np.nan, np.inf, 0, np.nan, np.nan
+    flux[:, 0], flux[:, 1], sigma[:, 2], sigma[:, 3], model[:, 0] = (
+        np.nan,
+        np.inf,
+        0,
+        np.nan,
+        np.nan,
+    )
     assert_allclose(kernels.log_likelihood(flux, sigma, model), expected, rtol=1e-13)
 
 

@@ -1,0 +1,7 @@
+"""``python -m ifuml`` is the ``ifuml`` command."""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

@@ -1,0 +1,142 @@
+"""``ifuml fit``."""
+
+import argparse
+import time
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ._options import add_input, add_output, stem_of
+
+if TYPE_CHECKING:
+    from ..instruments import Instrument
+    from ..io import SpectralData
+    from ..lines import Line
+
+HELP = "fit a spectrum or cube, and write maps of its components"
+
+
+def _components(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _named_number(text: str) -> tuple[str, float]:
+    name, _, number = text.partition("=")
+    try:
+        return name, float(number)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected NAME=NUMBER; got {text!r}") from None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options, which are named after the arguments of `ifuml.fit`."""
+    add_input(parser, "a FITS or SITELLE HDF5 file")
+    add_output(parser, "INPUT's name with _maps.fits")
+    pair = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
+    parser.add_argument("--workers", type=int, help="threads; default: one for each core")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only errors")
+
+    add = parser.add_argument_group("model").add_argument
+    add(
+        "--lines",
+        nargs="+",
+        metavar="LINE",
+        help="names such as Halpha NII6583, or your own as NAME=AIR_WAVELENGTH in Angstrom; "
+        "default: the strong lines in the band",
+    )
+    add("--components", type=_components, default="auto", choices=["auto", 1, 2, 3])
+    add("--max-components", type=int, default=2, choices=[1, 2, 3], help="for auto; default: 2")
+    add("--redshift", type=float, default=0, help="the zero of velocity; default: 0")
+    add("--frame", default="auto", choices=["auto", "observed", "barycentric"])
+
+    add = parser.add_argument_group("priors").add_argument
+    add("--velocity-range", **pair, help="km/s; default: 1000 to each side of the emission")  # type: ignore[arg-type]
+    add("--broadening-range", **pair, help="km/s; default: 0 1500. Equal ends fix it")  # type: ignore[arg-type]
+    add("--line-ratios", nargs="+", type=_named_number, metavar="LINE=RATIO", help="to Halpha")
+    add("--median-snr", type=float, help="of the strongest line's peak; default: 20")
+    add("--median-broadening", type=float, help="km/s; default: 40")
+
+    add = parser.add_argument_group("noise").add_argument
+    switch = {"action": argparse.BooleanOptionalAction, "default": True}
+    add("--rescale-sigma", **switch, help="scale supplied errors to the scatter (default)")  # type: ignore[arg-type]
+    add("--correlated-noise", **switch, help="allow for correlated channels (default)")  # type: ignore[arg-type]
+
+    grating = parser.add_argument_group("instrument, for files that do not describe theirs")
+    width = grating.add_mutually_exclusive_group()
+    width.add_argument("--resolution", type=float, help="a grating's wavelength over FWHM")
+    width.add_argument("--fwhm", type=float, help="a grating's FWHM in Angstrom")
+    grating.add_argument("--medium", choices=["air", "vacuum"], help="of the wavelengths")
+
+
+def _instrument(arguments: argparse.Namespace, data: "SpectralData") -> "Instrument | None":
+    """Return the grating that the options describe, or set the medium of the data's own."""
+    import astropy.units as u
+
+    from ..instruments import Grating
+
+    has_width = arguments.resolution is not None or arguments.fwhm is not None
+    if (has_width or arguments.medium) and not isinstance(data.instrument, Grating | None):
+        raise InputError(
+            f"{data.path}: --resolution, --fwhm and --medium describe gratings, but this file "
+            f"states its instrument: {data.instrument}"
+        )
+    if has_width:
+        fwhm = None if arguments.fwhm is None else arguments.fwhm * u.AA
+        return Grating(arguments.resolution, fwhm=fwhm, medium=arguments.medium)
+    if arguments.medium and data.instrument is not None:
+        data.instrument.medium = arguments.medium
+    return None
+
+
+def _lines(words: list[str]) -> "list[str | Line]":
+    import astropy.units as u
+
+    from ..lines import Line
+
+    def line(text: str) -> str | Line:
+        if "=" not in text:
+            return text
+        try:
+            name, wavelength = _named_number(text)
+        except argparse.ArgumentTypeError as error:
+            raise InputError(f"--lines: {error}") from None
+        return Line(name, wavelength * u.AA)
+
+    return [line(text) for word in words for text in word.split(",") if text]
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Fit the input, write the maps, and print a summary."""
+    from .._units import KM_S
+    from ..cube import fit
+    from ..fitting import Priors
+    from ..io import read
+
+    start = time.perf_counter()
+    speeds = {
+        name: getattr(arguments, name) * KM_S
+        for name in ("velocity_range", "broadening_range", "median_broadening")
+        if getattr(arguments, name) is not None
+    }
+    priors = {
+        "line_ratios": dict(arguments.line_ratios or {}),
+        "median_snr": arguments.median_snr,
+        "median_broadening": speeds.pop("median_broadening", None),
+    }
+    passed_on = ("components", "max_components", "redshift", "frame", "overwrite", "workers")
+    output = arguments.output or f"{stem_of(arguments.input)}_maps.fits"
+    data = read(arguments.input, hdu=arguments.hdu)
+    result = fit(
+        data,
+        _instrument(arguments, data),
+        lines=_lines(arguments.lines) if arguments.lines else None,
+        priors=Priors(**{name: value for name, value in priors.items() if value is not None}),
+        rescale_sigma=arguments.rescale_sigma,
+        correlated_noise=arguments.correlated_noise,
+        output=output,
+        progress=not arguments.quiet,
+        **speeds,
+        **{name: getattr(arguments, name) for name in passed_on},
+    )
+    if not arguments.quiet:
+        print(result.summary())
+        print(f"Wrote {output} after {time.perf_counter() - start:.1f} s")

@@ -1,0 +1,45 @@
+"""``ifuml info``."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from ._options import add_input
+
+if TYPE_CHECKING:
+    from ..io import SpectralData
+
+HELP = "describe a data file as ifuml reads it, or summarise a file of results"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options."""
+    add_input(parser, "a data file, or one that `ifuml fit` wrote")
+
+
+def _describe(data: "SpectralData") -> str:
+    axis = data.spectral_axis
+    rows = {
+        "Format": data.format,
+        "Target": data.target or "not stated",
+        "Shape": " x ".join(map(str, data.shape)) or "one spectrum",
+        "Axis": f"{axis.size} channels, {axis[0].value:.7g} to {axis[-1]:.7g}",
+        "Medium": data.medium or "not stated; give --medium to fit",
+        "Frame": data.frame,
+        "Flux unit": str(data.unit) or "not stated",
+        "Errors": "supplied" if data.has_sigma else "none; measured from the data",
+        "Instrument": data.instrument or "not stated; give --resolution or --fwhm to fit",
+        "WCS": "none" if data.wcs is None else ", ".join(data.wcs.wcs.ctype),
+    }
+    return "\n".join(f"{label:<12}{text}" for label, text in rows.items())
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Print what the file holds."""
+    from ..errors import ResultsFileError
+    from ..io import read
+    from ..results import FitResult
+
+    try:
+        print(_describe(read(arguments.input, hdu=arguments.hdu)))
+    except ResultsFileError:
+        print(FitResult.read(arguments.input).summary())

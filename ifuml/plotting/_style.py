@@ -1,0 +1,14 @@
+"""What all pictures share."""
+
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
+#: For one, two and three components; they stay distinct in colour-blind vision.
+COLOURS = ("#0072b2", "#e69f00", "#009e73")
+
+
+def new_figure(width: float, height: float, title: str) -> Figure:
+    """Start a figure, in inches. The title may hold users' text, so it is not read as TeX."""
+    figure = plt.figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(title, parse_math=False, usetex=False)
+    return figure
