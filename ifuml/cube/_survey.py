@@ -16,6 +16,13 @@ _VALUES_PER_ROUND = 2**28  # larger cubes are sampled, until emission turns up
 _CLEAR_SNR = 8.0
 
 
+def _spread_over(indices: IndexArray, count: int) -> IndexArray:
+    """Return up to `count` of the indices, evenly spaced among them."""
+    if indices.size <= count:
+        return indices
+    return np.sort(indices[(2 * np.arange(count) + 1) * indices.size // (2 * count)])
+
+
 @dataclass(frozen=True)
 class Survey:
     """The rough signal-to-noise and the channel of each spectrum's highest peak, flattened."""
@@ -23,15 +30,22 @@ class Survey:
     snr: FloatArray
     channel: IndexArray
 
-    def brightest(self) -> IndexArray:
-        """Return the spectra with the clearest emission."""
-        count = min(_SAMPLE_SIZE, self.snr.size)
-        return np.sort(np.argpartition(-self.snr, count - 1)[:count])
+    def emitting(self, band: Band) -> IndexArray:
+        """Return the spectra with the clearest emission, and others that span its velocities."""
+        count = min(_SAMPLE_SIZE // 2, self.snr.size)
+        brightest = np.argpartition(-self.snr, count - 1)[:count]
+        apart = band.rapidity_between(
+            band.position[self.channel[brightest]], band.position[:, None]
+        )
+        is_near = np.abs(apart).min(axis=1) < 2 * HALF_RANGE
+        related = np.flatnonzero(is_near[self.channel] & (self.snr > _CLEAR_SNR))
+        in_order = related[np.lexsort((self.snr[related], self.channel[related]))]
+        return np.union1d(brightest, _spread_over(in_order, 2 * _SAMPLE_SIZE // 3))
 
     def typical(self, among: IndexArray) -> IndexArray:
         """Return spectra that have data, spread evenly over those given."""
         usable = among[self.snr[among] > 0] if self.snr[among].any() else among
-        return np.unique(usable[np.linspace(0, usable.size - 1, _SAMPLE_SIZE).astype(int)])
+        return _spread_over(usable, _SAMPLE_SIZE)
 
 
 def _survey(band: Band, workers: int, until_emission: bool) -> Survey:
@@ -100,7 +114,7 @@ def make_plans(band: Band, settings: Settings, workers: int) -> tuple[list[Plan]
         ranges = [settings.rapidity_range]
     else:
         zero = rapidity_of_redshift(settings.redshift)
-        found = identify(band, settings, read_spectra(band, survey.brightest()))
+        found = identify(band, settings, read_spectra(band, survey.emitting(band)))
         centre = find_centre(found, _least_snr(survey.snr.size, band), zero)
         centres = np.array([centre])
         if is_list:

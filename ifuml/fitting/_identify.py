@@ -112,5 +112,5 @@ def find_centre(found: Identifications, least_snr: float, zero: float) -> float:
     agreeing = votes * (np.abs(found.rapidity - winner) < 2 * HALF_RANGE)
     best = np.take_along_axis(found.rapidity, agreeing.argmax(axis=1)[:, None], axis=1)[:, 0]
     support = agreeing.max(axis=1)
-    offset = np.percentile(best[support > 0.2 * support.max()], [10, 90]).mean() - zero
+    offset = np.percentile(best[support > 0.2 * support.max()], [3, 97]).mean() - zero
     return zero if abs(offset) < 0.3 * HALF_RANGE else zero + 100 * round(offset / 100)

@@ -107,6 +107,16 @@ def test_a_cosmic_ray_does_not_set_the_redshift():
     assert result.systemic_redshift == pytest.approx(0.1, abs=3e-5)
 
 
+def test_the_range_spans_faint_emission_far_from_the_bright():
+    velocity = np.linspace(4200, 5800, 200).reshape(10, 20)
+    fluxes = {"Halpha": np.where(velocity > 5600, 5.0, 1.0), "NII6583": 0.3}
+    axis, width = SN3.spectral_axis.value, SN3.sinc_width.value
+    values = reference.sitelle_lines(axis, width, velocity, 20, fluxes)
+    values += np.random.default_rng(26).normal(0, 0.04, values.shape)
+    result = ifuml.fit(as_spectrum(values), SN3, components=1)
+    assert_allclose(result.velocity[..., 0].value, velocity, atol=10)
+
+
 def test_a_small_source_in_an_empty_cube_is_found():
     values = np.random.default_rng(24).normal(size=(30, 40, SN3.steps))
     source = sitelle_spectra({"Halpha": 1, "NII6583": 0.3}, 5000, snr=1e6, size=1).data[0]

@@ -185,7 +185,7 @@ def test_data_that_are_all_bad():
 
 @given(seed=st.integers(0, 1000), workers=st.integers(1, 4))
 def test_order_shape_and_workers_change_nothing(plain, seed, workers):
-    order = np.random.default_rng(seed).integers(0, 12, (9, 31))
+    order = np.random.default_rng(seed).permutation(np.arange(9 * 32) % 12).reshape(9, 32)
     result = ifuml.fit(as_spectrum(VALUES[order]), SN3, workers=workers)
     assert_array_equal(result.velocity, plain.velocity[order])
     assert_array_equal(result.flux_error["Halpha"], plain.flux_error["Halpha"][order])

@@ -1,0 +1,8 @@
+"""Run each page's examples in an empty folder."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
