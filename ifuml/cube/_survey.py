@@ -43,9 +43,9 @@ class Survey:
         return np.union1d(brightest, _spread_over(in_order, 2 * _SAMPLE_SIZE // 3))
 
     def typical(self, among: IndexArray) -> IndexArray:
-        """Return spectra that have data, spread evenly over those given."""
+        """Return spectra that have data, from the faintest to the brightest of those given."""
         usable = among[self.snr[among] > 0] if self.snr[among].any() else among
-        return _spread_over(usable, _SAMPLE_SIZE)
+        return _spread_over(usable[np.argsort(self.snr[usable], kind="stable")], _SAMPLE_SIZE)
 
 
 def _survey(band: Band, workers: int, until_emission: bool) -> Survey:
