@@ -1,15 +1,10 @@
 """Time ifuml beside astropy and LUCI: ``python benchmarks/speed.py``, on an idle machine."""
 
 import argparse
-import os
-import sys
 import time
 from importlib.util import find_spec
-from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-
+import _paths  # noqa: F401
 import numpy as np
 import peers
 import reference

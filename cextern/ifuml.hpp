@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -117,6 +118,24 @@ struct FitOutput {
     double* residual;  // by fitted channel, whitened and over the noise; may be null
 };
 
+// One spectrum's likelihood and priors. The parameters of each of `count` components are its
+// rapidity, its broadening and the flux of each group over flux_scale(). One object serves one
+// thread.
+class Posterior {
+  public:
+    virtual ~Posterior() = default;
+    virtual double flux_scale() const = 0;
+    // Relative to that of no emission.
+    virtual double log_likelihood(int count, const double* parameters) = 0;
+    // The likelihood averaged over the prior on the fluxes, whose own values are not read. Each row
+    // of uniform numbers gives one importance sample of all fluxes, with its weight. Components are
+    // taken to be roughly in order of brightness.
+    virtual double integrate_fluxes(int count, const double* parameters, Rows uniform,
+                                    std::ptrdiff_t draws, double* log_weight, double* flux) = 0;
+    // Maps uniform numbers to draws from the prior.
+    virtual void from_unit_cube(int count, const double* uniform, double* parameters) const = 0;
+};
+
 // The kernels, as compiled for one instruction set.
 struct Kernels {
     const char* name;
@@ -135,6 +154,10 @@ struct Kernels {
 
     void (*fit)(const FitSetup&, SpectraView flux, SpectraView sigma, Rows width,
                 std::ptrdiff_t spectra, const FitOutput&);
+
+    // Of the first spectrum; null if it cannot be fitted.
+    std::unique_ptr<Posterior> (*posterior)(const FitSetup&, SpectraView flux, SpectraView sigma,
+                                            const double* width);
 };
 
 // The instruction sets that this processor can run, fastest first.

@@ -24,7 +24,7 @@ _HOMES = {
     "fit": "cube",
     "read": "io",
 }
-_SUBPACKAGES = ("errors", "instruments", "io", "lines", "models", "plotting")
+_SUBPACKAGES = ("errors", "instruments", "io", "lines", "models", "plotting", "sampling")
 
 
 def __getattr__(name: str) -> Any:

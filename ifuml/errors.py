@@ -1,6 +1,7 @@
 """The errors that ifuml raises for input that it cannot use."""
 
 __all__ = [
+    "ConvergenceError",
     "IfumlError",
     "InputError",
     "MissingFileError",
@@ -28,6 +29,14 @@ class MissingFileError(ReadError, FileNotFoundError):
 
 class ResultsFileError(ReadError):
     """A file that was given as data holds ifuml's own results."""
+
+
+class ConvergenceError(IfumlError, RuntimeError):
+    """A sampler stopped before its samples could be trusted. They are in `samples`."""
+
+    def __init__(self, message: str, samples: object = None) -> None:
+        super().__init__(message)
+        self.samples = samples
 
 
 class OutputExistsError(IfumlError, FileExistsError):

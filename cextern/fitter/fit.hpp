@@ -2,67 +2,23 @@
 #pragma once
 
 #include "diagnosis.hpp"
+#include "solver.hpp"
 
-class Fitter {
+// Writes what a solver found into a row of the output.
+class Report {
   public:
-    Fitter(const FitSetup& setup, const FitOutput& output)
-        : setup_(setup), output_(output), groups_(int(setup.strength.size())) {}
+    Report(Solver& solver, const FitOutput& output)
+        : solver_(solver), output_(output), groups_(int(setup_.strength.size())) {}
 
-    void fit_row(const SpectraView& flux, const SpectraView& sigma, const double* width,
-                 std::ptrdiff_t row) {
-        if (!spectrum_.load_row(flux, sigma, row)) return give_up(row, no_data);
-        model_.use_widths(width);
-        search_with_noise();
-        const int favoured = most_probable_count();
-        if (favoured < 0) return give_up(row, fit_failed);
-
-        const int count = setup_.choose_count ? favoured : setup_.components;
-        Expansion& point = search_.modes(count).best().point;
-        const auto never = [](const Expansion&, double) { return false; };
-        const bool converged =
-            optimiser_.descend(point, 0.01, never) == Optimiser::Outcome::converged;
-        estimate_.compute(point, optimiser_.propose(point, 0.05), noise_);
-        output_.flags[row] =
-            (converged ? 0 : not_converged) | (favoured < count ? not_significant : 0);
+    void write(std::ptrdiff_t row) {
+        const Expansion& point = search_.modes(solver_.count).best().point;
+        output_.flags[row] = (solver_.converged ? 0 : not_converged) |
+                             (search_.favoured_count() < solver_.count ? not_significant : 0);
         write_spectrum(row, point);
         write_components(row, point);
     }
 
   private:
-    // Single precision cannot tell residuals under this share of the highest value from zero.
-    static constexpr double rounding_noise = 2e-5;
-    // Data whose scatter is under this share of the supplied sigma were smoothed, or are a model.
-    static constexpr double least_believable_scatter = 0.4;
-
-    void search_with_noise() {
-        const double supplied = spectrum_.supplied_variance(),
-                     floor = rounding_noise * rounding_noise;
-        const double lowest = least_believable_scatter * least_believable_scatter * supplied;
-        if (setup_.rescale_sigma || supplied == 0) {
-            noise_ = {spectrum_.freedom(), std::max(lowest, floor), infinity};
-            search_.run();
-            const double chi2 = search_.modes(setup_.components).best().point.chi2;
-            if (!(chi2 < lowest * noise_.freedom)) return;
-        }
-        noise_ = {spectrum_.freedom(), std::max(supplied, floor), std::max(supplied, floor)};
-        search_.run();
-    }
-
-    // Returns -1 if any evidence is not a number.
-    int most_probable_count() const {
-        int best = 0;
-        for (int count = 0; count <= setup_.components; ++count) {
-            if (!std::isfinite(search_.log_evidence(count))) return -1;
-            if (search_.log_evidence(count) > search_.log_evidence(best)) best = count;
-        }
-        return best;
-    }
-
-    void give_up(std::ptrdiff_t row, Flag reason) const {
-        output_.count[row] = -1;
-        output_.flags[row] = reason;
-    }
-
     void write_spectrum(std::ptrdiff_t row, const Expansion& point) const {
         const double noise = std::sqrt(estimate_.variance);
         output_.count[row] = point.placement.count;
@@ -124,22 +80,25 @@ class Fitter {
             is_linear ? error[1] * width * width / broadening : upper - broadening;
     }
 
-    const FitSetup& setup_;
+    Solver& solver_;
+    const FitSetup& setup_ = solver_.setup;
+    const Layout& layout_ = solver_.layout;
+    const KinematicSpace& space_ = solver_.space;
+    const Spectrum& spectrum_ = solver_.spectrum;
+    const Estimate& estimate_ = solver_.estimate;
+    Search& search_ = solver_.search;
     const FitOutput& output_;
     const int groups_;
-    const Layout layout_{setup_};
-    const KinematicSpace space_{setup_};
-    Spectrum spectrum_{setup_, layout_};
-    NoiseLevel noise_{};
-    Model model_{setup_, layout_, space_, spectrum_};
-    Optimiser optimiser_{space_, model_, noise_, layout_.slots};
-    Search search_{setup_, layout_, space_, spectrum_, noise_, model_, optimiser_};
-    Estimate estimate_{space_};
-    Diagnosis diagnosis_{setup_, layout_, space_, spectrum_, estimate_};
+    const Diagnosis diagnosis_{setup_, layout_, space_, spectrum_, estimate_};
 };
 
 inline void fit(const FitSetup& setup, SpectraView flux, SpectraView sigma, Rows width,
                 std::ptrdiff_t spectra, const FitOutput& output) {
-    Fitter fitter(setup, output);
-    for (std::ptrdiff_t row = 0; row < spectra; ++row) fitter.fit_row(flux, sigma, width[row], row);
+    Solver solver(setup);
+    Report report(solver, output);
+    for (std::ptrdiff_t row = 0; row < spectra; ++row) {
+        output.count[row] = -1;
+        output.flags[row] = solver.solve(flux, sigma, width[row], row);
+        if (!output.flags[row]) report.write(row);
+    }
 }

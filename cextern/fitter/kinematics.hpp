@@ -60,9 +60,13 @@ class KinematicSpace {
     // and falls as 1 / (broadening + median)^2.
     double prior_below(int parameter, double value) const {
         if (parameter % 2 == 0) return value / (range(0).high - range(0).low);
-        const Interval& ends = setup_.broadening;
-        return uncut_prior_below(broadening(value)) /
-               (uncut_prior_below(ends.high) - uncut_prior_below(ends.low));
+        return uncut_prior_below(broadening(value)) / broadening_mass();
+    }
+
+    double broadening_quantile(double probability) const {
+        const auto [low, high] = setup_.broadening;
+        const double below = uncut_prior_below(low) + probability * broadening_mass();
+        return std::clamp(setup_.median_broadening * below / (1 - below), low, high);
     }
 
     // Whether the components pair up within `tolerance` times the linear reach.
@@ -82,6 +86,10 @@ class KinematicSpace {
   private:
     double uncut_prior_below(double broadening) const {
         return broadening / (broadening + setup_.median_broadening);
+    }
+
+    double broadening_mass() const {
+        return uncut_prior_below(setup_.broadening.high) - uncut_prior_below(setup_.broadening.low);
     }
 
     const FitSetup& setup_;

@@ -38,11 +38,7 @@ class Model {
     void use_widths(const double* width) { width_ = width; }
 
     void expand(const Placement& placement, Expansion& out) {
-        out.placement = placement;
-        out.fluxes = placement.count * groups_;
-        out.covered.assign(out.fluxes, false);
-        for (int index = 0; index < placement.count; ++index) draw_component(index, out);
-
+        draw(placement, out);
         columns_.clear();
         for (int term = 0; term < spectrum_.continuum_rank(); ++term) {
             columns_.push_back(spectrum_.continuum(term));
@@ -67,7 +63,27 @@ class Model {
         eliminate_fluxes(out);
     }
 
+    // Chi-squared with the fluxes given, and only the continuum fitted.
+    double chi2_at(const Placement& placement, const double* flux, Expansion& scratch) {
+        draw(placement, scratch);
+        float* residual = scratch.residual[0];
+        std::copy_n(spectrum_.data(), layout_.slots, residual);
+        for (int index = 0; index < scratch.fluxes; ++index) {
+            if (!scratch.covered[index]) continue;
+            add_multiple(residual, residual, float(-flux[index]), value(index), layout_.slots);
+        }
+        spectrum_.project_out(residual, spectrum_.continuum_rank());
+        return dot(residual, residual, layout_.slots);
+    }
+
   private:
+    void draw(const Placement& placement, Expansion& out) {
+        out.placement = placement;
+        out.fluxes = placement.count * groups_;
+        out.covered.assign(out.fluxes, false);
+        for (int index = 0; index < placement.count; ++index) draw_component(index, out);
+    }
+
     // Each flux has three columns: its lines, and their derivatives by the two parameters.
     float* value(int flux) { return profiles_[3 * flux]; }
     float* derivative(int flux, int parameter) { return profiles_[3 * flux + 1 + parameter]; }

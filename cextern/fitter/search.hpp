@@ -1,7 +1,7 @@
 // Finds the modes of the likelihood for one, two and three components, with no starting guess.
 #pragma once
 
-#include "evidence.hpp"
+#include "local_evidence.hpp"
 #include "matched_filter.hpp"
 #include "optimiser.hpp"
 
@@ -85,6 +85,10 @@ class Search {
 
     Modes& modes(int count) { return modes_[count]; }
     double log_evidence(int count) const { return log_evidence_[count]; }
+    int favoured_count() const {
+        const auto first = log_evidence_.begin();
+        return int(std::max_element(first, first + setup_.components + 1) - first);
+    }
 
   private:
     // In noise variances of chi-squared.
@@ -148,7 +152,7 @@ class Search {
         if (optimiser_.descend(point_, tolerance, is_hopeless) == Optimiser::Outcome::abandoned)
             return;
         if (is_hopeless(point_, 0)) return;
-        const double log_evidence = evidence_.log_of_mode(point_);
+        const double log_evidence = evidence_.integrate(point_, start.count);
         modes.insert(point_, std::isnan(log_evidence) ? -infinity : log_evidence,
                      twin_of(point_, 0.7));
     }
@@ -159,7 +163,7 @@ class Search {
     Model& model_;
     Optimiser& optimiser_;
     MatchedFilter filter_;
-    Evidence evidence_;
+    LocalEvidence evidence_;
     Expansion point_;
     std::vector<Modes> modes_;
     std::array<double, max_components + 1> log_evidence_{};

@@ -76,6 +76,17 @@ class Spectrum {
         }
     }
 
+    // Removes the first `terms` continuum columns, and returns the probe of what was removed.
+    double project_out(float* column, int terms) const {
+        double probe = 0;
+        for (int term = 0; term < terms; ++term) {
+            const float share = dot(continuum_[term], column, layout_.slots);
+            add_multiple(column, column, -share, continuum_[term], layout_.slots);
+            probe += share * probe_[term];
+        }
+        return probe;
+    }
+
     const float* data() const { return columns_[data_column]; }
     const float* weight() const { return columns_[weight_column]; }
     const float* usable() const { return columns_[usable_column]; }  // 1 or 0
@@ -165,17 +176,6 @@ class Spectrum {
             narrow(columns_[data_column] + at, load(&weighted_[at]) / scale_);
         }
         return true;
-    }
-
-    // Removes the first `terms` continuum columns, and returns the probe of what was removed.
-    double project_out(float* column, int terms) const {
-        double probe = 0;
-        for (int term = 0; term < terms; ++term) {
-            const float share = dot(continuum_[term], column, layout_.slots);
-            add_multiple(column, column, -share, continuum_[term], layout_.slots);
-            probe += share * probe_[term];
-        }
-        return probe;
     }
 
     void orthonormalise_continuum() {

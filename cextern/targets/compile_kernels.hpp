@@ -31,12 +31,14 @@ IFUML_PRAGMA(GCC target(IFUML_FEATURES))
 namespace ifuml::IFUML_TARGET {
 
 #include "../fitter/fit.hpp"
+#include "../fitter/posterior.hpp"
 #include "../kernels/likelihood.hpp"
 #include "../kernels/peak_shape.hpp"
 #include "../kernels/synthesis.hpp"
 
 extern const Kernels table;
-const Kernels table{IFUML_EXPANDED_TEXT(IFUML_TARGET), peak_shape, synthesize, log_likelihood, fit};
+const Kernels table{
+    IFUML_EXPANDED_TEXT(IFUML_TARGET), peak_shape, synthesize, log_likelihood, fit, posterior};
 
 }  // namespace ifuml::IFUML_TARGET
 

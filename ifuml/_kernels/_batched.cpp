@@ -59,16 +59,30 @@ T* add_output(py::dict& outputs, const char* name, const std::vector<py::ssize_t
     return array.mutable_data();
 }
 
+// The checked arguments of a fit.
+struct FitArguments {
+    ifuml::SpectraView flux, sigma;
+    py::ssize_t spectra;
+    ifuml::FitSetup setup;
+    ifuml::Rows width;
+
+    FitArguments(const py::object& fit_setup, const py::array& fluxes,
+                 const std::optional<py::array>& sigmas, const Doubles& widths)
+        : flux(view_of(fluxes, "flux")),
+          sigma(sigmas ? view_of(*sigmas, "sigma") : ifuml::SpectraView{}),
+          spectra(fluxes.shape(0)),
+          setup(fit_setup_of(fit_setup, fluxes.shape(1))),
+          width(rows_of(widths, spectra, setup.width.size(), "width")) {
+        require(!sigmas || (sigmas->shape(0) == spectra && sigmas->shape(1) == fluxes.shape(1)),
+                "sigma must have the shape of flux");
+    }
+};
+
 py::dict fit(const py::object& fit_setup, const py::array& flux,
              const std::optional<py::array>& sigma, const Doubles& width, bool residuals) {
-    const ifuml::SpectraView flux_view = view_of(flux, "flux");
-    const ifuml::SpectraView sigma_view = sigma ? view_of(*sigma, "sigma") : ifuml::SpectraView{};
-    const py::ssize_t spectra = flux.shape(0);
-    require(!sigma || (sigma->shape(0) == spectra && sigma->shape(1) == flux.shape(1)),
-            "sigma must have the shape of flux");
-    const ifuml::FitSetup setup = fit_setup_of(fit_setup, flux.shape(1));
-    const ifuml::Rows width_rows = rows_of(width, spectra, setup.width.size(), "width");
-
+    const FitArguments given(fit_setup, flux, sigma, width);
+    const ifuml::FitSetup& setup = given.setup;
+    const py::ssize_t spectra = given.spectra;
     const py::ssize_t count = setup.components, groups = setup.strength.size();
     const py::ssize_t channels = setup.channel.size();
     py::dict outputs;
@@ -88,10 +102,56 @@ py::dict fit(const py::object& fit_setup, const py::array& flux,
         residuals ? add_output<double>(outputs, "residual", {spectra, channels}) : nullptr};
     {
         py::gil_scoped_release unlocked;
-        ifuml::kernels().fit(setup, flux_view, sigma_view, width_rows, spectra, output);
+        ifuml::kernels().fit(setup, given.flux, given.sigma, given.width, spectra, output);
     }
     return outputs;
 }
+
+// The posterior of `count` components. Its calls are too short to be worth dropping the
+// GIL for, and holding it keeps threads from sharing the core's scratch space.
+class BoundPosterior {
+  public:
+    BoundPosterior(const py::object& fit_setup, int count, const py::array& flux,
+                   const std::optional<py::array>& sigma, const Doubles& width) {
+        const FitArguments given(fit_setup, flux, sigma, width);
+        require(given.spectra == 1, "give one spectrum");
+        require(count >= 1 && count <= given.setup.components, "count must be 1 to components");
+        count_ = count;
+        size_ = count_ * (2 + given.setup.strength.size());
+        core_ = ifuml::kernels().posterior(given.setup, given.flux, given.sigma, given.width[0]);
+        require(bool(core_), "the spectrum has no usable data");
+    }
+
+    double flux_scale() const { return core_->flux_scale(); }
+    double log_likelihood(const Doubles& at) { return core_->log_likelihood(count_, checked(at)); }
+
+    py::tuple integrate_fluxes(const Doubles& at, const Doubles& uniform) {
+        const py::ssize_t fluxes = size_ - 2 * count_, draws = most_rows({&uniform});
+        require(draws > 0, "uniform needs at least one row");
+        Doubles log_weight(draws), flux({draws, fluxes});
+        const double log_mean =
+            core_->integrate_fluxes(count_, checked(at), rows_of(uniform, draws, fluxes, "uniform"),
+                                    draws, log_weight.mutable_data(), flux.mutable_data());
+        return py::make_tuple(log_mean, log_weight, flux);
+    }
+
+    Doubles from_unit_cube(const Doubles& uniform) const {
+        Doubles parameters(size_);
+        core_->from_unit_cube(count_, checked(uniform), parameters.mutable_data());
+        return parameters;
+    }
+
+  private:
+    const double* checked(const Doubles& values) const {
+        if (values.size() != size_)
+            throw py::value_error("give " + std::to_string(size_) + " values");
+        return values.data();
+    }
+
+    std::unique_ptr<ifuml::Posterior> core_;
+    int count_;
+    py::ssize_t size_;
+};
 
 }  // namespace
 
@@ -105,6 +165,12 @@ PYBIND11_MODULE(_batched, module) {
                "area"_a, "width"_a);
     module.def("log_likelihood", &log_likelihood, "flux"_a, "sigma"_a, "model"_a);
     module.def("fit", &fit, "setup"_a, "flux"_a, "sigma"_a, "width"_a, "residuals"_a = false);
+    py::class_<BoundPosterior>(module, "Posterior")
+        .def(py::init<py::object, int, py::array, std::optional<py::array>, Doubles>())
+        .def_property_readonly("flux_scale", &BoundPosterior::flux_scale)
+        .def("log_likelihood", &BoundPosterior::log_likelihood)
+        .def("integrate_fluxes", &BoundPosterior::integrate_fluxes)
+        .def("from_unit_cube", &BoundPosterior::from_unit_cube);
     module.attr("MAX_COMPONENTS") = ifuml::max_components;
     module.attr("MAX_WHITENING_TAPS") = ifuml::max_whitening_taps;
     module.attr("FLAG_BITS") = py::dict(

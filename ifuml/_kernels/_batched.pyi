@@ -44,3 +44,22 @@ def fit(
     residuals: bool = False,
 ) -> dict[str, NDArray[Any]]:
     """Fit each row of `flux`, and return the arrays of the core's `FitOutput` by name."""
+
+class Posterior:
+    """One spectrum's likelihood and priors, as the core's `Posterior` describes them."""
+
+    def __init__(
+        self,
+        setup: FitSetup,
+        count: int,
+        flux: NDArray[np.floating[Any]],
+        sigma: NDArray[np.floating[Any]] | None,
+        width: ArrayLike,
+    ) -> None: ...
+    @property
+    def flux_scale(self) -> float: ...
+    def log_likelihood(self, parameters: ArrayLike) -> float: ...
+    def from_unit_cube(self, uniform: ArrayLike) -> FloatArray: ...
+    def integrate_fluxes(
+        self, parameters: ArrayLike, uniform: ArrayLike
+    ) -> tuple[float, FloatArray, FloatArray]: ...

@@ -67,4 +67,5 @@ class Collector:
             frame=data.frame,
             wcs=data.wcs,
             settings=describe_fit(self._plans),
+            data=data,
         )

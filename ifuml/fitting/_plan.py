@@ -162,28 +162,48 @@ class Plan:
             residual[row, first[row, component, line] : last[row, component, line]] = np.nan
         residual[:, trial.window_end[:-1]] = np.nan
         power = self.band.instrument.noise_spectrum(FREQUENCY, float(lines.channel_width.mean()))
-        self.noise = choose_noise_model(residual, CONTINUUM_TERMS * len(self.windows), power)
+        self.use_noise(choose_noise_model(residual, CONTINUUM_TERMS * len(self.windows), power))
+
+    def use_noise(self, noise: NoiseModel) -> None:
+        """Set `noise`."""
+        self.noise = noise
         self._setup = self._make_setup()
 
-    def fit(self, block: Block) -> dict[str, NDArray[Any]]:
+    def velocity(self, rapidity: FloatArray) -> FloatArray:
+        """Turn the core's rapidities into velocities relative to the redshift."""
+        zero = rapidity_of_redshift(self.settings.redshift)
+        return velocity_of_rapidity(rapidity + (self._centre - zero))
+
+    def line_fluxes(self, rapidity: FloatArray, by_group: FloatArray) -> FloatArray:
+        """Turn the core's fluxes into those of `lines`, in `flux_unit`."""
+        setup = self._setup
+        per_area = setup.ratio * setup.area_per_flux / self._area_per_flux(rapidity)
+        return np.asarray(by_group[..., setup.group] * per_area)
+
+    def fit(self, block: Block, components: int | None = None) -> dict[str, NDArray[Any]]:
         """Fit a block, and return plain arrays named as in `~ifuml.FitResult`.
 
-        Spectra are their first axis. Fluxes have `lines` as their last.
+        Spectra are their first axis. Fluxes have `lines` as their last. `components` replaces the
+        count of the settings.
         """
         setup = self._setup
+        if components is not None:
+            setup = replace(setup, components=components, choose_count=False)
         found = _kernels.fit(setup, block.flux, block.sigma, self._widths(block))
         rapidity, rapidity_error = found.pop("rapidity"), found.pop("rapidity_error")
-        zero = rapidity_of_redshift(self.settings.redshift)
-        found["velocity"] = velocity_of_rapidity(rapidity + (self._centre - zero))
+        found["velocity"] = self.velocity(rapidity)
         found["velocity_error"] = rapidity_error * velocity_per_rapidity(found["velocity"])
-        found["velocity_range"] = np.broadcast_to(
-            velocity_of_rapidity(np.subtract(self.rapidity_range, zero)), (len(rapidity), 2)
-        )
+        ends = self.velocity(np.array(setup.rapidity))
+        found["velocity_range"] = np.broadcast_to(ends, (len(rapidity), 2))
         found["n_components"] = found.pop("count")
-        per_area = setup.ratio * setup.area_per_flux / self._area_per_flux(rapidity)
         for name in ("flux", "flux_error"):
-            found[name] = found[name][..., setup.group] * per_area
+            found[name] = self.line_fluxes(rapidity, found[name])
         return found
+
+    def posterior(self, block: Block, components: int) -> _kernels.Posterior:
+        """Return the core's likelihood and priors for a block's one spectrum."""
+        setup = replace(self._setup, components=max(components, self.settings.components))
+        return _kernels.Posterior(setup, components, block.flux, block.sigma, self._widths(block))
 
     def synthesize(
         self, block: Block, velocity: FloatArray, broadening: FloatArray, flux: FloatArray

@@ -53,9 +53,9 @@ class Settings:
     ) -> Self:
         """Check the arguments of `ifuml.fit` that bear these names."""
         priors = Priors() if priors is None else priors
-        most = _count(max_components, "max_components must be")
+        most = checked_count(max_components, "max_components must be")
         if components != "auto":
-            most = _count(components, "components must be 'auto',")
+            most = checked_count(components, "components must be 'auto',")
         zero = checked_redshift(redshift)
         return cls(
             lines=priors.applied_to(STRONG_LINES if lines is None else resolve_lines(lines)),
@@ -79,7 +79,8 @@ def checked_redshift(redshift: float) -> float:
     return float(value)
 
 
-def _count(value: object, complaint: str) -> int:
+def checked_count(value: object, complaint: str) -> int:
+    """Return a number of components as a plain integer, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise InputError(f"{complaint} 1, 2 or 3; got {value!r}")
     if not 1 <= int(value) <= MAX_COMPONENTS:

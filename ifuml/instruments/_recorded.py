@@ -8,7 +8,7 @@ import numpy as np
 from .._typing import FloatArray
 from ._base import Instrument
 
-_NODES = 32
+_NODES = 128
 
 
 def record(instrument: Instrument, low: float, high: float) -> dict[str, Any]:

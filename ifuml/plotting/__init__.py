@@ -1,7 +1,8 @@
 """Pictures of results."""
 
+from ._corner import plot_corner
 from ._overview import plot_overview
 from ._save import save_figure
 from ._spaxel import plot_spaxel
 
-__all__ = ["plot_overview", "plot_spaxel", "save_figure"]
+__all__ = ["plot_corner", "plot_overview", "plot_spaxel", "save_figure"]

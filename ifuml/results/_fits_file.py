@@ -86,6 +86,7 @@ def _settings(result: "FitResult") -> fits.BinTableHDU:
         "redshift": result.redshift,
         "frame": result.frame,
         "shape": result.shape,
+        "lines": list(result.flux),
         "has_wcs": result.wcs is not None,
     }
     rows = [(name, json.dumps(value)) for name, value in entries.items()]
@@ -122,7 +123,7 @@ def _restore(hdus: fits.HDUList) -> dict[str, Any]:
 
     fields: dict[str, Any] = {field: image(name) for field, name in _SINGLE.items()}
     fields |= {field: stack(name) for field, name in _STACKED.items() if field != "probability"}
-    lines = [line["name"] for line in settings["lines"]]
+    lines = settings.pop("lines")
     for field, name in _BY_LINE.items():
         fields[field] = {line: stack(f"{name}_{line.upper()}") for line in lines}
     fields["wcs"] = _wcs(hdus["NCOMP"].header) if settings.pop("has_wcs") else None

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import astropy.units as u
-
 from .. import __version__
 from .._units import KM_S
 from ..fitting import Plan
@@ -14,9 +12,6 @@ from ..lines import Line
 def describe_fit(plans: list[Plan]) -> dict[str, Any]:
     """Return the settings, priors and input of a fit."""
     band, settings = plans[0].band, plans[0].settings
-    fitted = {line.name: line for plan in plans for line in plan.lines}
-    # A line keeps its tie if any spectrum was fitted with it.
-    given = {line.name: line for line in settings.lines if (line.tied_to or line.name) in fitted}
     return {
         "version": __version__,
         "source": str(band.data.path.resolve()) if band.data.path else None,
@@ -24,7 +19,6 @@ def describe_fit(plans: list[Plan]) -> dict[str, Any]:
         "target": band.data.target,
         "instrument": record(band.instrument, *band.position[[0, -1]]),
         "own_line_widths": band.uses_own_widths,
-        "lines": [_line_record(given.get(name, line)) for name, line in fitted.items()],
         "components": "auto" if settings.choose_count else settings.components,
         "max_components": settings.components,
         "broadening_range": list(settings.broadening_range),
@@ -33,6 +27,17 @@ def describe_fit(plans: list[Plan]) -> dict[str, Any]:
         "supplied_sigma": band.data.has_sigma,
         "rescale_sigma": settings.rescale_sigma,
         "noise_model": ", ".join(sorted({plan.noise.name for plan in plans})),
+        "plans": [_plan_record(plan) for plan in plans],
+    }
+
+
+def _plan_record(plan: Plan) -> dict[str, Any]:
+    return {
+        "rapidity_range": list(plan.rapidity_range),
+        "lines": [_line_record(line) for line in plan.lines],
+        "noise_model": plan.noise.name,
+        "whitening": plan.noise.whitening.tolist(),
+        "independent_share": plan.noise.independent_share,
     }
 
 
@@ -45,11 +50,3 @@ def _line_record(line: Line) -> dict[str, Any]:
         "tied_to": line.tied_to,
         "ratio": float(line.ratio),
     }
-
-
-def recorded_lines(settings: dict[str, Any]) -> tuple[Line, ...]:
-    """Return the lines of a fit from its record."""
-    return tuple(
-        Line(**{**fields, "wavelength": fields["wavelength"] * u.AA})
-        for fields in settings["lines"]
-    )

@@ -17,8 +17,12 @@ from ..doppler import (
     velocity_of_rapidity,
     velocity_per_rapidity,
 )
-from ..fitting import Flag, checked_redshift
+from ..errors import InputError
+from ..fitting import Flag, checked_count, checked_redshift
+from ..io import SpectralData
+from ..sampling import Posterior
 from . import _fits_file, _spaxel, _summary, _table
+from ._replay import replay
 
 if TYPE_CHECKING:
     from astropy.table import QTable
@@ -62,6 +66,8 @@ class FitResult:
         That of the two spatial axes.
     settings : dict
         The input, instrument, lines and priors. Velocities are in km/s and wavelengths in Å.
+    data : `~ifuml.io.SpectralData` or None
+        The data that were fitted, unless the result was read from a file.
     """
 
     n_components: NDArray[np.int16]
@@ -81,6 +87,7 @@ class FitResult:
     frame: str
     wcs: "WCS | None"
     settings: dict[str, Any]
+    data: SpectralData | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -164,9 +171,26 @@ class FitResult:
         *index : int
             The spectrum, in numpy order: ``y, x`` for a cube.
         data : optional
-            What was fitted. By default, the file that the result names.
+            What was fitted, if it is neither `data` nor the file that the result names.
         """
         return _spaxel.rebuild(self, index, data)
+
+    def posterior(self, *index: int, components: int | None = None, data: Any = None) -> Posterior:
+        """Return one spectrum's likelihood and priors, to sample with dynesty or emcee.
+
+        Parameters
+        ----------
+        *index, data
+            As for `spaxel_model`.
+        components : {1, 2, 3}, optional
+            By default, as many as the spectrum has, and at least one.
+        """
+        plan, block = replay(self, index, data)
+        if self.n_components[index] < 0:
+            raise InputError(f"the spectrum {index} has no usable data")
+        if components is None:
+            components = max(int(self.n_components[index]), 1)
+        return Posterior(plan, block, checked_count(components, "components must be"))
 
     def plot(self, *index: int, data: Any = None) -> "Figure":
         """Draw an overview of the maps or, given the arguments of `spaxel_model`, one spectrum."""

@@ -1,7 +1,6 @@
 """The model of one fitted spectrum, rebuilt from a result."""
 
 from dataclasses import dataclass
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
@@ -10,12 +9,9 @@ from numpy.polynomial import Polynomial
 
 from .._typing import FloatArray
 from .._units import KM_S
-from ..doppler import rapidity_of_redshift, rapidity_of_velocity
-from ..errors import InputError
-from ..fitting import CONTINUUM_TERMS, Band, Plan, Priors, Settings
-from ..instruments._recorded import RecordedInstrument
-from ..io import Block, read
-from ._provenance import recorded_lines
+from ..fitting import CONTINUUM_TERMS
+from ..io import Block
+from ._replay import replay
 
 if TYPE_CHECKING:
     from ._result import FitResult
@@ -54,39 +50,6 @@ class SpaxelModel:
         return self.flux - self.model
 
 
-def _band(result: "FitResult", data: Any) -> Band:
-    source = result.settings["source"]
-    if data is None and source is None:
-        raise InputError("this result was not fitted from a file; give the data that were fitted")
-    hdu = result.settings["hdu"] if data is None or isinstance(data, str | PathLike) else None
-    spectra = read(
-        source if data is None else data, hdu=tuple(hdu) if isinstance(hdu, list) else hdu
-    )
-    if spectra.shape != result.shape:
-        raise InputError(f"the data have the shape {spectra.shape}, but the result {result.shape}")
-    band = Band(spectra, RecordedInstrument(result.settings["instrument"]))
-    band.uses_own_widths = result.settings["own_line_widths"]
-    return band
-
-
-def _plan(result: "FitResult", index: tuple[int, ...], band: Band) -> Plan:
-    ends = rapidity_of_velocity(result.velocity_range[index].to_value(KM_S))
-    low, high = ends + rapidity_of_redshift(result.redshift)
-    settings = Settings(
-        lines=recorded_lines(result.settings),
-        lines_are_given=True,
-        components=1,
-        choose_count=False,
-        redshift=result.redshift,
-        rapidity_range=(low, high),
-        broadening_range=tuple(result.settings["broadening_range"]),
-        priors=Priors(),
-        rescale_sigma=True,
-        correlated_noise=False,
-    )
-    return Plan(band, settings, (low, high))
-
-
 def _usable_flux(block: Block) -> tuple[FloatArray, FloatArray]:
     """Return a block's one spectrum with NaN in unusable channels, and its weights."""
     flux = block.flux[0].astype(float)
@@ -97,13 +60,8 @@ def _usable_flux(block: Block) -> tuple[FloatArray, FloatArray]:
 
 def rebuild(result: "FitResult", index: tuple[int, ...], data: Any) -> SpaxelModel:
     """Return the model of the spectrum at `index`."""
-    if len(index) != len(result.shape) or not all(
-        0 <= at < size for at, size in zip(index, result.shape, strict=True)
-    ):
-        raise InputError(f"there is no spectrum {index} in maps of the shape {result.shape}")
-    band = _band(result, data)
-    plan = _plan(result, index, band)
-    block = band.read(tuple(slice(at, at + 1) for at in index))
+    plan, block = replay(result, index, data)
+    band = plan.band
     at = (*index, slice(max(result.n_components[index], 0)))
     components = plan.synthesize(
         block,

@@ -66,7 +66,7 @@ def test_options_reach_the_fit(capsys):
     expected = {"components": 2, "broadening_range": [5, 80], "median_snr": 50}
     expected |= {"median_broadening": 30, "rescale_sigma": False}
     assert {name: result.settings[name] for name in expected} == expected
-    assert result.settings["lines"][1]["strength"] == 0.2
+    assert result.settings["plans"][0]["lines"][1]["strength"] == 0.2
     assert result.settings["instrument"]["medium"] == "vacuum"
 
 

@@ -28,7 +28,7 @@ def cube():
 
 
 def assert_restored(restored, result):
-    for name in {field.name for field in fields(result)} - {"wcs"} | {"probability"}:
+    for name in {field.name for field in fields(result)} - {"wcs", "data"} | {"probability"}:
         got, expected = getattr(restored, name), getattr(result, name)
         if name in ("flux", "flux_error"):
             assert list(got) == list(expected)
@@ -129,7 +129,7 @@ def test_the_model_of_a_spaxel_leaves_noise(cube):
     assert len(spaxel.components) == cube.n_components[1, 4]
     assert np.nanstd(spaxel.residual.value) / cube.noise[1, 4].value == pytest.approx(1, abs=0.03)
     with pytest.raises(InputError, match="give the data"):
-        cube.spaxel_model(1, 4)
+        replace(cube, data=None).spaxel_model(1, 4)
     with pytest.raises(InputError, match="no spectrum"):
         cube.spaxel_model(4, 1, data=as_spectrum(VALUES))
 

@@ -1,82 +1,80 @@
-// The integral of likelihood times prior over one mode.
+// The integral of likelihood times prior around one expansion.
 //
 // The likelihood is taken as the Gaussian of its Gauss-Newton expansion, tapered where that stops
 // being linear. The priors cut it off sharply, at zero flux and at the ends of the ranges, so they
 // are folded in by expectation propagation (Minka 2001): each in turn is replaced by the Gaussian
 // factor, or site, that has the same effect on the mean and the variance.
-//
-// A component's fluxes F have gamma distributions, with scales s * r and shapes k that are 1 but
-// for the reference line's. The brightness s that they share is inverse-exponential with scale b.
-// With X = sum(F / r) and K = sum(k), their density is
-//     prod(F^(k - 1) / (r^k (k - 1)!)) K! b / (b + X)^(K + 1).
-// r and b follow from the median ratios, and from the median peak of the reference line.
 #pragma once
 
+#include "flux_prior.hpp"
 #include "model.hpp"
 #include "tilted_moments.hpp"
 
-class Evidence {
+class LocalEvidence {
   public:
-    Evidence(const FitSetup& setup, const KinematicSpace& space, const NoiseLevel& noise)
-        : setup_(setup), space_(space), noise_(noise), groups_(int(setup.strength.size())) {}
+    LocalEvidence(const FitSetup& setup, const KinematicSpace& space, const NoiseLevel& noise)
+        : prior_(setup), space_(space), noise_(noise) {}
 
-    double log_of_mode(const Expansion& point) {
+    // Integrates over all fluxes, and over the kinematics of the first `moving` components.
+    double integrate(const Expansion& point, int moving) {
         const double variance = noise_.variance(point.chi2);
-        list_sites(point, variance);
+        list_sites(point, moving, variance);
         double total = noise_.log_likelihood(point.chi2) + start_gaussian(point, variance);
         for (int pass = 0; pass < 2; ++pass) {
-            if (pass) update_rates(point.placement.count);
-            for (std::size_t index = 0; index < sites_.size(); ++index)
-                total += refine(index, point);
+            for (int index = 0; pass && index < point.placement.count; ++index) {
+                tangents_[index].centre = total_flux(index).mean;
+            }
+            for (int index = 0; index < size(); ++index) total += refine(index, point);
         }
         for (int index = 0; index < point.placement.count; ++index) total += flux_prior_rest(index);
         return total;
     }
+
+    // The Gaussian that the last integral took for the posterior. Its variables are the covered
+    // fluxes, and then the free kinematic parameters.
+    int size() const { return int(sites_.size()); }
+    int unknown(int variable) const { return sites_[variable].unknown; }
+    double mean(int variable) const { return sites_[variable].origin + mean_[variable]; }
+    double covariance(int row, int column) const { return -matrix_(row, column); }
 
   private:
     // A site is exp(log_scale + shift d - precision d^2 / 2), with d measured from `origin`.
     struct Site {
         int unknown, component;
         double origin;
-        int shape = 0;     // k; zero for a kinematic parameter
-        double scale = 0;  // r
+        int shape = 0;     // the flux prior's k; zero for a kinematic parameter
+        double scale = 0;  // its r
         double precision = 0, shift = 0, log_scale = 0;
     };
 
     // A component's flux prior, with its logarithm made linear in X around `centre`.
-    struct FluxPrior {
-        int shape;     // K
-        double scale;  // b
+    struct Tangent {
+        int shape;          // K
+        double brightness;  // b
         double centre;
-        double rate() const { return (shape + 1) / (scale + centre); }
+        double rate() const { return (shape + 1) / (brightness + centre); }
     };
 
-    void list_sites(const Expansion& point, double variance) {
-        const int line = setup_.reference_line;
-        const double flux_per_width = setup_.lines.position[line] / speed_of_light *
-                                      std::sqrt(2 * pi) / setup_.area_per_flux[line];
+    void list_sites(const Expansion& point, int moving, double variance) {
         sites_.clear();
         for (int component = 0; component < point.placement.count; ++component) {
             const double width = space_.observed_width(point.placement.component[component].spread);
-            FluxPrior& prior = priors_[component];
-            const double median = setup_.median_snr * std::sqrt(variance) * width * flux_per_width;
-            prior = {0, median * median_ratio_, 0};
-            for (int group = 0; group < groups_; ++group) {
-                const int flux = component * groups_ + group;
+            Tangent& tangent = tangents_[component];
+            tangent = {0, prior_.brightness(variance, width), 0};
+            for (int group = 0; group < prior_.groups(); ++group) {
+                const int flux = component * prior_.groups() + group;
                 if (!point.covered[flux]) continue;
-                const bool leads = group == setup_.group[line];
-                sites_.push_back({flux, component, point.flux[flux],
-                                  leads ? setup_.reference_shape : 1,
-                                  setup_.strength[group] / (leads ? 1 : median_ratio_)});
-                prior.centre += point.flux[flux] / sites_.back().scale;
-                prior.shape += sites_.back().shape;
+                sites_.push_back(
+                    {flux, component, point.flux[flux], prior_.shape(group), prior_.scale(group)});
+                tangent.centre += point.flux[flux] / prior_.scale(group);
+                tangent.shape += prior_.shape(group);
             }
         }
         for (Site& site : sites_) {
-            const double rate = priors_[site.component].rate() / site.scale;
+            const double rate = tangents_[site.component].rate() / site.scale;
             site.precision = rate * rate / site.shape;
         }
-        for (int index = 0; index < 2 * point.placement.count; ++index) {
+        for (int index = 0; index < 2 * moving; ++index) {
             if (!space_.is_free(index)) continue;
             sites_.push_back({point.fluxes + index, index / 2, point.placement.parameter(index)});
         }
@@ -110,11 +108,9 @@ class Evidence {
         return log_volume - matrix_(size, size) / 2;
     }
 
-    double covariance(int row, int column) const { return -matrix_(row, column); }
-
     Tilted tilt(const Site& site, Normal cavity, int fluxes) const {
         if (site.shape) {
-            return tilt_by_gamma(cavity, site.shape, priors_[site.component].rate() / site.scale);
+            return tilt_by_gamma(cavity, site.shape, tangents_[site.component].rate() / site.scale);
         }
         const int parameter = site.unknown - fluxes;
         return tilt_by_quadrature(cavity, space_.range(parameter), [&](double value) {
@@ -171,37 +167,29 @@ class Evidence {
         return {std::max(total.mean, 0.0), total.variance};
     }
 
-    void update_rates(int components) {
-        for (int index = 0; index < components; ++index)
-            priors_[index].centre = total_flux(index).mean;
-    }
-
     // The log of the flux prior over the exponential that stood in for it, to second order.
     double flux_prior_rest(int component) const {
-        const FluxPrior& prior = priors_[component];
+        const Tangent& tangent = tangents_[component];
         const Normal total = total_flux(component);
-        const double sum = prior.scale + total.mean;
-        double factor = prior.scale / sum;
+        const double sum = tangent.brightness + total.mean;
+        double factor = tangent.brightness / sum;
         int counted = 0;
         for (const Site& site : sites_) {
             for (int power = 0; site.component == component && power < site.shape; ++power) {
                 factor *= ++counted / (site.scale * sum * std::max(power, 1));
             }
         }
-        const double curvature = (prior.shape + 1) / (sum * sum);
-        return std::log(factor) + prior.rate() * total.mean +
+        const double curvature = (tangent.shape + 1) / (sum * sum);
+        return std::log(factor) + tangent.rate() * total.mean +
                std::min(curvature * total.variance / 2, 1.0);
     }
 
-    const FitSetup& setup_;
+    const FluxPrior prior_;
     const KinematicSpace& space_;
     const NoiseLevel& noise_;
-    const int groups_;
-    // The median of an exponential variable over the reference line's, for equal scales.
-    const double median_ratio_ = std::exp2(1.0 / setup_.reference_shape) - 1;
     std::vector<Site> sites_;
-    std::array<FluxPrior, max_components> priors_{};
+    std::array<Tangent, max_components> tangents_{};
     SymmetricMatrix matrix_;  // minus the covariance, once swept
-    std::vector<double> mean_ = std::vector<double>(max_components * (groups_ + 2));
+    std::vector<double> mean_ = std::vector<double>(max_components * (prior_.groups() + 2));
     std::vector<double> least_pivot_ = mean_;
 };
