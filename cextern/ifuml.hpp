@@ -76,6 +76,7 @@ struct FitSetup {
     std::vector<int> group;             // lines of one group share a flux
     std::vector<double> ratio;          // each line's flux over its group's
     std::vector<double> area_per_flux;  // of each line
+    std::vector<int> absorbs;           // whether stars may absorb under each
     int reference_line;                 // the one expected to be strongest
 
     std::vector<double> strength;  // each group's median flux over the reference line's
@@ -88,6 +89,7 @@ struct FitSetup {
     double independent_share;       // of the channels that carry noise of their own
     bool rescale_sigma;             // whether the scatter sets the scale of a supplied sigma
 
+    double extra_odds;  // the prior odds of each component after the first
     int components;     // the most that are tried
     bool choose_count;  // by evidence; otherwise exactly `components` are reported
 };
@@ -104,6 +106,9 @@ enum Flag : std::int32_t {
     not_significant = 128,
     line_not_covered = 256,
     poor_fit = 512,
+    unfitted_emission = 1024,
+    continuum_corrected = 2048,
+    phase_corrected = 4096,
 };
 
 // C-ordered arrays, with one row for each spectrum. Components run from the brightest down.
@@ -114,8 +119,9 @@ struct FitOutput {
     double* log_evidence;  // by count from 0, relative to that of no emission
     std::int32_t* component_flags;
     double *rapidity, *rapidity_error, *broadening, *broadening_error;  // by component
-    double *flux, *flux_error;                                          // by component, then group
-    double* residual;  // by fitted channel, whitened and over the noise; may be null
+    double* broadening_limit;   // likewise: two sigma above an unresolved one
+    double *flux, *flux_error;  // by component, then group
+    double* residual;           // by fitted channel; may be null
 };
 
 // One spectrum's likelihood and priors. The parameters of each of `count` components are its

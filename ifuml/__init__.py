@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from .fitting import Flag, Priors
     from .io import read
     from .lines import Line
+    from .planning import detection_chance
     from .results import FitResult
 
-__all__ = ["FitResult", "Flag", "Line", "Priors", "fit", "read"]
+__all__ = ["FitResult", "Flag", "Line", "Priors", "detection_chance", "fit", "read"]
 __version__ = "0.1.0.dev0"
 
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "Flag": "fitting",
     "Line": "lines",
     "Priors": "fitting",
+    "detection_chance": "planning",
     "fit": "cube",
     "read": "io",
 }

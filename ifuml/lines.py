@@ -1,7 +1,7 @@
 """Emission lines: the built-in list, and lines that users define."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from types import MappingProxyType
 
@@ -16,6 +16,7 @@ from .errors import InputError
 __all__ = ["LINES", "STRONG_LINES", "Line", "resolve_lines"]
 
 MAX_LINES = 40
+_SAME_LINE = 2e-4  # lines nearer than this share of their wavelength are taken to be one
 _AIR_LIMIT = 2000.0  # Å; by convention, shorter wavelengths are always given in vacuum
 
 
@@ -62,6 +63,8 @@ class Line:
         The name of a line whose flux sets this one's. `strength` is then not used.
     ratio : float
         This line's flux over that of `tied_to`.
+    absorbed : bool
+        Whether stars may have an absorption line under it, as they do under Balmer lines.
 
     Examples
     --------
@@ -77,6 +80,7 @@ class Line:
     strength: float = 0.3
     tied_to: str | None = None
     ratio: float = 1.0
+    absorbed: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,23}", str(self.name)):
@@ -103,12 +107,16 @@ class Line:
 _BUILT_IN = (
     Line("OII3726", 3726.032 * u.AA, strength=0.3),
     Line("OII3729", 3728.815 * u.AA, strength=0.4),
-    Line("Hbeta", 4861.333 * u.AA, strength=0.3),
+    Line("NeIII3869", 3868.76 * u.AA, strength=0.04),
+    Line("Hdelta", 4101.742 * u.AA, strength=0.06, absorbed=True),
+    Line("Hgamma", 4340.471 * u.AA, strength=0.09, absorbed=True),
+    Line("Hbeta", 4861.333 * u.AA, strength=0.3, absorbed=True),
     Line("OIII4959", 4958.911 * u.AA, tied_to="OIII5007", ratio=1 / 2.98),
     Line("OIII5007", 5006.843 * u.AA, strength=0.3),
+    Line("HeI5876", 5875.67 * u.AA, strength=0.03),
     Line("OI6300", 6300.304 * u.AA, strength=0.03),
     Line("NII6548", 6548.05 * u.AA, tied_to="NII6583", ratio=1 / 2.948),
-    Line("Halpha", 6562.819 * u.AA, strength=1.0),
+    Line("Halpha", 6562.819 * u.AA, strength=1.0, absorbed=True),
     Line("NII6583", 6583.45 * u.AA, strength=0.3),
     Line("HeI6678", 6678.152 * u.AA, strength=0.01),
     Line("SII6716", 6716.440 * u.AA, strength=0.15),
@@ -145,6 +153,25 @@ def resolve_lines(lines: str | Line | Iterable[str | Line]) -> tuple[Line, ...]:
             raise InputError(f"the line {line.name} is given twice")
     by_name = {line.name: line for line in chosen}
     return tuple(_check_tie(line, by_name) for line in chosen)
+
+
+def is_built_in(line: Line) -> bool:
+    """Tell whether a line has the name and wavelength of one in `LINES`."""
+    return line.name in LINES and bool(line.wavelength == LINES[line.name].wavelength)
+
+
+def with_others(lines: Sequence[Line], others: Iterable[Line]) -> tuple[Line, ...]:
+    """Add those of `others` that neither share a name with one of `lines` nor lie on it."""
+    names = {line.name.upper() for line in lines}
+    taken = np.array([line.rest_wavelength("vacuum") for line in lines])
+    added = [
+        line
+        for line in others
+        if line.name.upper() not in names
+        and np.abs(taken / line.rest_wavelength("vacuum") - 1).min() > _SAME_LINE
+    ]
+    by_name = {line.name: line for line in (*lines, *added)}
+    return tuple(_check_tie(line, by_name) for line in by_name.values())
 
 
 def _look_up(name: str) -> Line:

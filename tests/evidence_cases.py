@@ -1,7 +1,10 @@
 """Seeded spectra whose Bayes factors are near one, for comparing the fast evidence with dynesty."""
 
+from pathlib import Path
+
 import numpy as np
 import reference
+from astropy.table import Table
 from simulated import KM_S, SN3, as_spectrum
 
 import ifuml
@@ -72,3 +75,15 @@ def fitted_cases(kind, seeds, correlated):
         velocity_range=(-1000, 1000) * KM_S,
         correlated_noise=correlated,
     )
+
+
+def compare_with_dynesty():
+    """Return the stored dynesty runs, with the fast ln B of each in the column `fast`."""
+    table = Table.read(Path(__file__).parent / "data" / "dynesty.csv").group_by(
+        ["kind", "correlated"]
+    )
+    table["fast"] = np.nan
+    for (kind, correlated), rows in zip(table.groups.keys, table.groups, strict=True):
+        evidence = fitted_cases(kind, rows["seed"], bool(correlated)).log_evidence[: len(rows)]
+        rows["fast"][:] = np.diff(evidence[:, KINDS[kind]])[:, 0]
+    return table

@@ -14,6 +14,11 @@ class Report {
         const Expansion& point = search_.modes(solver_.count).best().point;
         output_.flags[row] = (solver_.converged ? 0 : not_converged) |
                              (search_.favoured_count() < solver_.count ? not_significant : 0);
+        output_.flags[row] |= solver_.corrections.flags();
+        if (solver_.count == setup_.components && search_.leaves_a_peak(point))
+            output_.flags[row] |= unfitted_emission;
+        if (solver_.count == 0 && spectrum_.coverage(setup_.reference_line) < 0.5)
+            output_.flags[row] |= line_not_covered;
         write_spectrum(row, point);
         write_components(row, point);
     }
@@ -28,12 +33,8 @@ class Report {
             output_.log_evidence[row * (setup_.components + 1) + count] =
                 search_.log_evidence(count) - search_.log_evidence(0);
         }
-        if (!output_.residual) return;
-        double* out = output_.residual + row * setup_.channel.size();
-        for (const Span window : layout_.windows) {
-            for (int slot = window.begin; slot < window.end; ++slot, ++out) {
-                if (spectrum_.usable()[slot]) *out = point.residual[0][slot] / noise;
-            }
+        if (output_.residual) {
+            spectrum_.restore(point.residual[0], output_.residual + row * setup_.channel.size());
         }
     }
 
@@ -69,15 +70,18 @@ class Report {
     void write_kinematics(std::ptrdiff_t at, int component, const double* error) const {
         const auto [rapidity, spread] = estimate_.placement.component[component];
         const double broadening = space_.broadening(spread), width = space_.observed_width(spread);
-        const double upper =
-            space_.broadening(std::min(spread + error[1], space_.range(1).high + 1));
+        const auto above = [&](double sigmas, double from) {
+            return space_.broadening(std::min(from + sigmas * error[1], space_.range(1).high + 1));
+        };
         output_.rapidity[at] = rapidity;
         output_.rapidity_error[at] = error[0];
         output_.broadening[at] = broadening;
-        // Near zero the error is far from linear, and only its upper side means anything.
-        const bool is_linear = error[1] > 0 && !(output_.component_flags[at] & unresolved);
-        output_.broadening_error[at] =
-            is_linear ? error[1] * width * width / broadening : upper - broadening;
+        output_.broadening_error[at] = error[1] > 0 ? error[1] * width * width / broadening : 0;
+        if (output_.component_flags[at] & unresolved) {
+            // Near zero the error is far from linear, and only its upper side means anything.
+            output_.broadening_error[at] = above(1, spread) - broadening;
+            output_.broadening_limit[at] = above(2, spread);
+        }
     }
 
     Solver& solver_;

@@ -24,6 +24,7 @@ class FluxPrior {
     }
 
     int groups() const { return int(scale_.size()); }
+    int reference() const { return reference_; }
     int shape(int group) const { return group == reference_ ? reference_shape_ : 1; }  // k
     double scale(int group) const { return scale_[group]; }                            // r
 
@@ -32,21 +33,25 @@ class FluxPrior {
         return brightness_ * std::sqrt(variance) * width;
     }
 
-    // Fluxes that are not `covered` are integrated out.
-    double log_density(const double* flux, double brightness, const char* covered) const {
-        double sum = brightness;
+    // The density of flux(group), times factor(group) for each; T is a number or a vector. The
+    // factors are taken in turn, to keep the product in range. Groups not covered are integrated
+    // out.
+    template <class T, class Flux, class Factor>
+    IFUML_INLINE T density(Flux&& flux, Factor&& factor, T brightness, const char* covered) const {
+        T sum = brightness;
         for (int group = 0; group < groups(); ++group) {
-            if (!covered[group]) continue;
-            if (!(flux[group] > 0)) return -infinity;
-            sum += flux[group] / scale(group);
+            if (covered[group]) sum += flux(group) * float(1 / scale(group));
         }
-        double density = brightness / sum;
+        const T per_sum = 1 / sum;
+        T density = brightness * per_sum;
         for (int group = 0, counted = 0; group < groups(); ++group) {
-            for (int power = 0; covered[group] && power < shape(group); ++power) {
-                density *= ++counted / (scale(group) * sum) * (power ? flux[group] / power : 1);
-            }
+            if (!covered[group]) continue;
+            const T step = per_sum * float(1 / scale(group)), share = flux(group) * step;
+            density *= factor(group) * step * float(++counted);
+            for (int power = 1; power < shape(group); ++power)
+                density *= share * (float(++counted) / power);
         }
-        return std::log(density);
+        return density;
     }
 
     // Turns uniform numbers into fluxes, each given those before it.

@@ -55,7 +55,7 @@ class Layout {
     Columns split_position_;
 
   public:
-    Columns continuum;  // the powers of each window's polynomial
+    Columns continuum;  // each window's Legendre polynomials, of about unit norm
 
   private:
     static int padded_end(Span window, const FitSetup& setup) {
@@ -73,12 +73,14 @@ class Layout {
     }
 
     void fill_polynomials(Span window, int first, int terms) {
-        const double low = position[window.begin], length = position[window.end - 1] - low;
+        const int length = window.end - window.begin;
+        const double low = position[window.begin], span = position[window.end - 1] - low;
         for (int slot = window.begin; slot < window.end; ++slot) {
-            const double x = length > 0 ? 2 * (position[slot] - low) / length - 1 : 0;
-            double power = 1;
-            for (int term = 0; term < terms; ++term, power *= x) {
-                continuum[first + term][slot] = float(power);
+            const double x = span > 0 ? 2 * (position[slot] - low) / span - 1 : 0;
+            double lower = 0, value = 1;
+            for (int n = 0; n < terms; ++n) {
+                continuum[first + n][slot] = float(value * std::sqrt((2 * n + 1.0) / length));
+                lower = std::exchange(value, ((2 * n + 1) * x * value - n * lower) / (n + 1));
             }
         }
     }

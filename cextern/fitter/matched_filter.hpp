@@ -18,8 +18,7 @@ class MatchedFilter {
           space_(space),
           spectrum_(spectrum),
           groups_(int(setup.strength.size())),
-          scratch_(1, layout.slots),
-          snr_(1, groups_ * strip) {
+          scratch_(1, layout.slots) {
         // The optimiser climbs to lines that are broader than the last width.
         constexpr double width_step = 0.69, broadest = 300;
         const Interval spreads = space.range(1);
@@ -30,6 +29,25 @@ class MatchedFilter {
         }
         gain_.resize(rapidity_.size());
         per_norm_.resize(blocks_.size() * groups_ * float_lanes);
+        product_.resize(per_norm_.size());
+    }
+
+    // The grid is a list of rows, each a vector of velocities at one spread.
+    int rows() const { return int(blocks_.size()); }
+    double spread(int row) const { return blocks_[row].spread; }
+    Floats rapidity(int row) const { return load(&rapidity_[row * float_lanes]); }
+    Floats velocity_share(int row) const {
+        return load(&share_[row * float_lanes]);
+    }  // of the range
+    const std::vector<double>& spreads() const { return spreads_; }
+
+    // From the last scan: a group's unit-flux template has a norm of 1 / per_norm, and its dot
+    // product with the residual is `score` times that norm.
+    Floats per_norm(int row, int group) const {
+        return load(&per_norm_[(row * groups_ + group) * float_lanes]);
+    }
+    Floats score(int row, int group) const {
+        return load(&product_[(row * groups_ + group) * float_lanes]);
     }
 
     // Scores the whole grid against a whitened residual.
@@ -39,20 +57,22 @@ class MatchedFilter {
         for (std::size_t index = 0; index < blocks_.size(); ++index) {
             // Each group is fitted alone; then all are scaled together, allowing for overlaps.
             const Block& block = blocks_[index];
+            const auto positive = [&](int group) {
+                return at_least(score(index, group), Floats{});
+            };
             Floats power{}, shared{};
             for (int group = 0; group < groups_; ++group) {
                 const Floats product = correlate<false>(block.templates[group], scratch_[0]);
-                const Floats per_norm = load(&per_norm_[(index * groups_ + group) * float_lanes]);
-                const Floats snr = at_least(product * per_norm, Floats{});
-                store(snr_[0] + group * strip, snr);
-                power += snr * snr;
+                store(&product_[(index * groups_ + group) * float_lanes],
+                      product * per_norm(index, group));
+                power += positive(group) * positive(group);
             }
             for (const Overlap& pair : block.overlaps) {
-                shared += load(snr_[0] + pair.first * strip) * load(snr_[0] + pair.second * strip) *
-                          load(pair.correlation.data());
+                shared +=
+                    positive(pair.first) * positive(pair.second) * load(pair.correlation.data());
             }
             const Floats gain = power * (power / (power + 2 * shared + 1e-30f));
-            store(&gain_[index * float_lanes], gain * load(&on_grid_[index * float_lanes]));
+            store(&gain_[index * float_lanes], velocity_share(index) > 0 ? gain : Floats{});
         }
     }
 
@@ -74,6 +94,7 @@ class MatchedFilter {
     struct Template {
         Span span;
         Columns values;
+        std::array<float, float_lanes> kept{};
     };
     struct Overlap {
         int first, second;
@@ -88,13 +109,15 @@ class MatchedFilter {
     void add_level(double spread) {
         constexpr double spacing = 0.9;  // in observed widths
         const auto [low, high] = space_.range(0);
+        spreads_.push_back(spread);
         const double width = space_.observed_width(spread);
         const int steps = int(std::min(std::ceil((high - low) / (spacing * width)), 1e5));
         for (int first = 0; first <= steps; first += float_lanes) {
             for (int step = first; step < first + float_lanes; ++step) {
                 const double share = steps ? std::min(step, steps) / double(steps) : 0;
                 rapidity_.push_back(float(low + (high - low) * share));
-                on_grid_.push_back(step <= steps);
+                const double edges = (step == 0) + (step == steps);  // the trapezium rule
+                share_.push_back(step > steps ? 0 : steps ? float((1 - edges / 2) / steps) : 1);
             }
             Block block{spread, width, {}, {}};
             for (int group = 0; group < groups_; ++group) {
@@ -117,8 +140,10 @@ class MatchedFilter {
         for (std::size_t line = 0; line < lines.position.size(); ++line) {
             if (setup_.group[line] != group) continue;
             const double position = lines.position[line];
-            const double reach = 3 * block.width * position / speed_of_light +
-                                 2 * std::max(setup_.width[line], lines.channel_width[line]);
+            const bool rings = lines.shape == LineShape::sinc && block.spread < 0.5;
+            const double reach =
+                3 * block.width * position / speed_of_light +
+                (rings ? 10 : 2) * std::max(setup_.width[line], lines.channel_width[line]);
             low = std::min(low, position * least - reach);
             high = std::max(high, position * most + reach);
         }
@@ -131,25 +156,27 @@ class MatchedFilter {
             for (int lane = 0; lane < float_lanes; ++lane) {
                 shift[lane] = float(lines.position[line] * factor[lane] - centre);
             }
+            const float area = float(setup_.ratio[line] * setup_.area_per_flux[line]);
             const auto add = [&](const auto& profile) {
                 float* to = drawn.values[0];
                 for (int slot = span.begin; slot < span.end; ++slot, to += float_lanes) {
                     const Floats offset = float(layout_.position[slot] - centre) - shift;
-                    store(to, load(to) + profile(offset).value * float(setup_.ratio[line]));
+                    store(to, load(to) + profile(offset).value * area);
                 }
             };
             const double broadening = space_.broadening(block.spread);
             with_line<float>(lines, line, centre, broadening, setup_.width[line], add);
         }
+        store(drawn.kept.data(), kept_share(drawn));
         return drawn;
     }
 
-    static Floats product_of(const Template& a, const Template& b) {
+    static Floats product_of(const Template& a, const Template& b, int lag = 0) {
         Floats sum{};
-        for (int slot = std::max(a.span.begin, b.span.begin);
-             slot < std::min(a.span.end, b.span.end); ++slot) {
+        for (int slot = std::max(a.span.begin, b.span.begin + lag);
+             slot < std::min(a.span.end, b.span.end + lag); ++slot) {
             sum += load(a.values[0] + (slot - a.span.begin) * float_lanes) *
-                   load(b.values[0] + (slot - b.span.begin) * float_lanes);
+                   load(b.values[0] + (slot - lag - b.span.begin) * float_lanes);
         }
         return sum;
     }
@@ -183,17 +210,22 @@ class MatchedFilter {
         return (sum[0] + sum[1]) + (sum[2] + sum[3]);
     }
 
-    // What whitening does to the sum of squares of a Gaussian with a sigma in channels.
-    double whitening_gain(double sigma) const {
+    // What whitening and the continuum's freedom leave of a template's sum of squares, if weights
+    // are even.
+    Floats kept_share(const Template& shape) const {
         const std::vector<double>& taps = setup_.whitening;
-        double gain = 0;
-        for (std::size_t lag = 0; lag < taps.size(); ++lag) {
-            double sum = 0;
-            for (std::size_t tap = lag; tap < taps.size(); ++tap)
-                sum += taps[tap] * taps[tap - lag];
-            gain += lag ? 2 * sum * std::exp(-double(lag * lag) / (4 * sigma * sigma)) : sum;
+        Floats whitened{}, in_continuum{};
+        for (int lag = 0; lag < int(taps.size()); ++lag) {
+            const double sum =
+                std::inner_product(taps.begin() + lag, taps.end(), taps.begin(), 0.0);
+            whitened += float(lag ? 2 * sum : sum) * product_of(shape, shape, lag);
         }
-        return gain;
+        for (int term = 0; term < layout_.continuum_count; ++term) {
+            const Floats overlap = correlate<false>(shape, layout_.continuum[term]);
+            in_continuum += overlap * overlap;
+        }
+        const Floats kept = whitened - in_continuum * float(spectrum_.whitening_gain(0));
+        return (at_least(kept, 0.5f * whitened) + 1e-30f) / (product_of(shape, shape) + 1e-30f);
     }
 
     void normalise() {
@@ -203,16 +235,16 @@ class MatchedFilter {
                                setup_.lines.position[reference];
         float* out = per_norm_.data();
         for (const Block& block : blocks_) {
-            const float gain = float(whitening_gain(block.width / channel));
             // The floor keeps the far tail of a line from passing for the line.
             const float whole = float(channel / block.width) /
                                 float(std::pow(setup_.lines.channel_width[reference], 2));
             for (const Template& shape : block.templates) {
-                store(out, correlate<true>(shape, spectrum_.weight()) * gain + 1e-5f * whole);
+                const Floats norm =
+                    correlate<true>(shape, spectrum_.weight()) * load(shape.kept.data());
+                store(out, 1 / square_root(norm + 1e-5f * whole));
                 out += float_lanes;
             }
         }
-        for (float& value : per_norm_) value = 1 / std::sqrt(value);
     }
 
     // The top of a parabola through a grid point and its two neighbours in velocity.
@@ -230,8 +262,9 @@ class MatchedFilter {
     const Spectrum& spectrum_;
     const int groups_;
     std::vector<Block> blocks_;
-    std::vector<float> rapidity_, on_grid_, gain_;  // by block, then lane
-    std::vector<float> per_norm_;                   // by block, group and lane
+    std::vector<double> spreads_;
+    std::vector<float> rapidity_, share_, gain_;  // by block, then lane
+    std::vector<float> per_norm_, product_;       // by block, group and lane
     long weight_version_ = -1;
-    Columns scratch_, snr_;
+    Columns scratch_;
 };

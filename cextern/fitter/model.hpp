@@ -33,15 +33,18 @@ class Model {
           groups_(int(setup.strength.size())),
           profiles_(3 * setup.components * groups_, layout.slots),
           changes_(2 * setup.components, layout.slots),
-          products_(layout.continuum_count + 2 + setup.components * (groups_ + 2), layout.slots) {}
+          products_(layout.continuum_count + Continuum::most_corrections + 5 +
+                        setup.components * (groups_ + 2),
+                    layout.slots) {}
 
     void use_widths(const double* width) { width_ = width; }
+    const double* widths() const { return width_; }
 
     void expand(const Placement& placement, Expansion& out) {
         draw(placement, out);
         columns_.clear();
-        for (int term = 0; term < spectrum_.continuum_rank(); ++term) {
-            columns_.push_back(spectrum_.continuum(term));
+        for (int term = 0; term < spectrum_.continuum().rank(); ++term) {
+            columns_.push_back(spectrum_.continuum()[term]);
         }
         columns_.push_back(spectrum_.data());
         for (int index = 0; index < out.fluxes; ++index) columns_.push_back(value(index));
@@ -63,6 +66,29 @@ class Model {
         eliminate_fluxes(out);
     }
 
+    // The bordered normal matrix of `base`, the last expansion, followed by up to three more
+    // columns.
+    void relate(const Expansion& base, const Columns& more, int count, SymmetricMatrix& out) {
+        const int first = base.unknowns() + 1;
+        columns_.resize(column_of(first));
+        for (int index = 0; index < count; ++index) columns_.push_back(more[index]);
+        products_.compute(columns_, column_of(first), column_of(first + count));
+        out.reset(first + count);
+        for (int row = 0; row < first + count; ++row) {
+            for (int other = 0; other <= row; ++other) {
+                out.set(row, other, row < first ? base.normal(row, other) : product(row, other));
+            }
+        }
+    }
+
+    // The lines of the last expansion, weighted and whitened.
+    void sum_lines(const Expansion& point, float* out) {
+        std::fill_n(out, layout_.slots, 0.0f);
+        for (int index = 0; index < point.fluxes; ++index) {
+            add_multiple(out, out, float(point.flux[index]), value(index), layout_.slots);
+        }
+    }
+
     // Chi-squared with the fluxes given, and only the continuum fitted.
     double chi2_at(const Placement& placement, const double* flux, Expansion& scratch) {
         draw(placement, scratch);
@@ -72,7 +98,7 @@ class Model {
             if (!scratch.covered[index]) continue;
             add_multiple(residual, residual, float(-flux[index]), value(index), layout_.slots);
         }
-        spectrum_.project_out(residual, spectrum_.continuum_rank());
+        spectrum_.continuum().project_out(residual);
         return dot(residual, residual, layout_.slots);
     }
 
@@ -89,7 +115,7 @@ class Model {
     float* derivative(int flux, int parameter) { return profiles_[3 * flux + 1 + parameter]; }
 
     // Unknown -1 is the data.
-    int column_of(int unknown) const { return spectrum_.continuum_rank() + 1 + unknown; }
+    int column_of(int unknown) const { return spectrum_.continuum().rank() + 1 + unknown; }
 
     struct Line {
         double centre;
@@ -144,18 +170,22 @@ class Model {
         }
     }
 
+    // The dot product of two columns, without the continuum. `other` is not the later one.
+    double product(int unknown, int other) const {
+        const int row = column_of(unknown);
+        double entry = products_(row, column_of(other));
+        // The ridge outweighs rounding, and so keeps the matrix positive.
+        if (other == unknown) entry = entry * (1 + 2e-6) + 1e-30;
+        for (int term = 0; term < spectrum_.continuum().rank(); ++term) {
+            entry -= products_(row, term) * products_(column_of(other), term);
+        }
+        return entry;
+    }
+
     void fill_normal(int first, int last, Expansion& out) const {
-        const int terms = spectrum_.continuum_rank();
         for (int unknown = first; unknown < last; ++unknown) {
-            const int row = column_of(unknown);
             for (int other = 0; other <= unknown; ++other) {
-                double entry = products_(row, column_of(other));
-                // The ridge outweighs rounding, and so keeps the matrix positive.
-                if (other == unknown) entry = entry * (1 + 2e-6) + 1e-30;
-                for (int term = 0; term < terms; ++term) {
-                    entry -= products_(row, term) * products_(column_of(other), term);
-                }
-                out.normal.set(unknown, other, entry);
+                out.normal.set(unknown, other, product(unknown, other));
             }
         }
     }
@@ -192,13 +222,13 @@ class Model {
         float* residual = out.residual[0];
         std::copy_n(spectrum_.data(), slots, residual);
         out.continuum = spectrum_.own_continuum();
-        for (int term = 0; term < spectrum_.continuum_rank(); ++term) {
+        for (int term = 0; term < spectrum_.continuum().rank(); ++term) {
             double share = 0;
             for (int index = 0; index < out.fluxes; ++index) {
                 share += out.flux[index] * products_(column_of(index), term);
             }
-            add_multiple(residual, residual, float(share), spectrum_.continuum(term), slots);
-            out.continuum -= share * spectrum_.continuum_probe(term);
+            add_multiple(residual, residual, float(share), spectrum_.continuum()[term], slots);
+            out.continuum -= share * spectrum_.continuum().probe(term);
         }
         for (int index = 0; index < out.fluxes; ++index) {
             if (!positive_[index]) continue;

@@ -41,8 +41,10 @@ class SpectrumPosterior : public Posterior {
             log_weight[draw] = -sampler_.draw(uniform[draw], flux);
             log_weight[draw] += relative(chi2_of_fluxes(flux)) + log_order_weight(count, flux);
             for (int index = 0, first = 0; index < count; ++index, first += prior_.groups()) {
+                const auto own = [&](int group) { return flux[first + group]; };
+                const auto one = [](int) { return 1.0; };
                 log_weight[draw] +=
-                    prior_.log_density(flux + first, scale[index], &point_.covered[first]);
+                    std::log(prior_.density(own, one, scale[index], &point_.covered[first]));
             }
             if (std::isnan(log_weight[draw])) log_weight[draw] = -infinity;
         }

@@ -1,53 +1,9 @@
-// Finds the modes of the likelihood for one, two and three components, with no starting guess.
+// Finds the modes and the evidence for one, two and three components, with no starting guess.
 #pragma once
 
+#include "bayes_factor.hpp"
 #include "local_evidence.hpp"
-#include "matched_filter.hpp"
 #include "optimiser.hpp"
-
-struct Mode {
-    Expansion point;
-    double log_evidence;
-};
-
-// The distinct modes for one number of components, the most probable first.
-class Modes {
-  public:
-    explicit Modes(int slots) {
-        for (int index = 0; index < capacity; ++index) modes_.push_back({Expansion(slots), 0});
-    }
-
-    void clear() { count_ = 0; }
-    Mode* begin() { return modes_.data(); }
-    Mode* end() { return modes_.data() + count_; }
-    Mode& best() { return modes_.front(); }
-
-    // Takes `point`, in place of `twin` unless that is end(), and leaves a spare in its stead.
-    void insert(Expansion& point, double log_evidence, Mode* twin) {
-        if (twin == end() && count_ < capacity) {
-            ++count_;
-        } else {
-            if (twin == end()) --twin;
-            if (twin->log_evidence >= log_evidence) return;
-        }
-        std::swap(twin->point, point);
-        twin->log_evidence = log_evidence;
-        for (; twin != begin() && twin[-1].log_evidence < log_evidence; --twin) {
-            std::swap(twin[-1], twin[0]);
-        }
-    }
-
-    double log_total() {
-        double sum = 0;
-        for (const Mode& mode : *this) sum += std::exp(mode.log_evidence - best().log_evidence);
-        return best().log_evidence + std::log(sum);
-    }
-
-  private:
-    static constexpr int capacity = 5;
-    std::vector<Mode> modes_;
-    int count_ = 0;
-};
 
 class Search {
   public:
@@ -59,59 +15,104 @@ class Search {
           model_(model),
           optimiser_(optimiser),
           filter_(setup, layout, space, spectrum),
-          evidence_(setup, space, noise),
+          local_(setup, space, noise),
+          factor_(setup, layout, space, spectrum, noise, filter_),
           point_(layout.slots) {
         for (int count = 0; count <= setup.components; ++count) modes_.emplace_back(layout.slots);
     }
 
     void run() {
-        modes_[0].clear();
+        for (Modes& modes : modes_) modes.clear();
         model_.expand({}, point_);
-        modes_[0].insert(point_, noise_.log_likelihood(point_.chi2), modes_[0].end());
-        log_evidence_[0] = modes_[0].log_total();
-        double orderings = 1;
+        log_evidence_[0] = noise_.log_likelihood(point_.chi2);
+        modes_[0].insert(point_, log_evidence_[0], modes_[0].end());
         for (int count = 1; count <= setup_.components; ++count) {
-            modes_[count].clear();
-            const Expansion& fewer = modes_[count - 1].best().point;
-            add_at_residual_peaks(fewer);
-            // Blends are sought only where the last component was worth having.
-            const bool promising =
-                count > 1 && log_evidence_[count - 1] > log_evidence_[count - 2] - 1;
-            for (int index = 0; promising && index < count - 1; ++index) split(fewer, index);
-            orderings *= count;
-            log_evidence_[count] = modes_[count].log_total() + std::log(orderings);
+            if (!modes_[count - 1].empty()) {
+                add_component(count);
+            } else {
+                // Nothing stood out for the last component, so the next is as unlikely again.
+                log_evidence_[count] = 2 * log_evidence_[count - 1] - log_evidence_[count - 2];
+            }
         }
     }
 
+    // Empty for a count that is neither probable nor asked for.
     Modes& modes(int count) { return modes_[count]; }
     double log_evidence(int count) const { return log_evidence_[count]; }
-    int favoured_count() const {
-        const auto first = log_evidence_.begin();
-        return int(std::max_element(first, first + setup_.components + 1) - first);
+
+    // The most probable count, leaving out those whose last component does nothing for the fit.
+    // Very narrow priors can make such a twin as probable as not.
+    int favoured_count() {
+        int best = 0;
+        for (int count = 1; count <= setup_.components && !modes_[count].empty(); ++count) {
+            const double chi2 = modes_[count].best().point.chi2;
+            const bool helps = modes_[best].best().point.chi2 - chi2 > 3 * noise_.variance(chi2);
+            if (helps && log_odds(count) > log_odds(best)) best = count;
+        }
+        return best;
+    }
+
+    // Whether yet another component would stand six sigma high.
+    bool leaves_a_peak(const Expansion& point) {
+        filter_.scan(point.residual[0]);
+        const double gain = filter_.take_peak().gain;
+        return gain > 36 * noise_.variance(std::max(point.chi2 - gain, 0.0));
+    }
+
+    double least_chi2() {
+        int count = setup_.components;
+        while (modes_[count].empty()) --count;
+        return modes_[count].best().point.chi2;
     }
 
   private:
     // In noise variances of chi-squared.
     static constexpr double tolerance = 0.2;    // the gain at which a descent stops
     static constexpr double prior_leeway = 16;  // how far the priors can make up for a worse fit
-    static constexpr double notable_gain = 12;  // the least for a second-best peak to be tried
+    static constexpr double notable_gain = 11;  // the least for a peak to be climbed
     static constexpr int most_peaks = 4;
 
-    void add_at_residual_peaks(const Expansion& fewer) {
-        filter_.scan(fewer.residual[0]);
+    double log_odds(int count) const {
+        return log_evidence_[count] + std::max(count - 1, 0) * std::log(setup_.extra_odds);
+    }
+
+    void add_component(int count) {
+        const Mode& fewer = modes_[count - 1].best();
+        Modes& more = modes_[count];
+        // Blends are sought only where the last component was worth having.
+        const bool is_firm = count > 1 && log_evidence_[count - 1] > log_evidence_[count - 2] - 1;
+        const auto try_splits = [&] {
+            for (int index = 0; is_firm && index < count - 1; ++index) split(fewer.point, index);
+        };
+        filter_.scan(fewer.point.residual[0]);
+        const Peak highest = filter_.take_peak();
+        climb_peaks(fewer.point, highest);
+        factor_.start(fewer, log_evidence_[count - 1], is_firm);
+        const bool is_plain = factor_.is_settled_by(more);
+        const bool may_be_blend = is_plain || factor_.sample_blends(model_.widths());
+        if (may_be_blend) try_splits();
+        log_evidence_[count] = factor_.log_evidence(more);
+
+        const bool is_wanted = !setup_.choose_count || log_odds(count) > log_odds(count - 1);
+        if (!is_wanted) return;
+        if (more.empty()) add_at(fewer.point, highest);
+        if (!may_be_blend) try_splits();
+    }
+
+    void add_at(const Expansion& fewer, const Peak& peak) {
         Placement start = fewer.placement;
-        Kinematics& added = start.component[start.count++];
-        double highest = 0;
-        for (int rank = 0; rank < most_peaks; ++rank) {
-            const Peak peak = filter_.take_peak();
-            if (rank == 0) highest = peak.gain;
-            // The grid may miss a quarter of a peak's gain.
-            const double variance = noise_.variance(std::max(fewer.chi2 - highest, 0.0));
-            const double needed =
-                std::max(0.75 * highest - prior_leeway * variance, notable_gain * variance);
-            if (rank > 0 && !(peak.gain > needed)) break;
-            added = peak.at;
-            try_from(start);
+        start.component[start.count++] = peak.at;
+        try_from(start);
+    }
+
+    void climb_peaks(const Expansion& fewer, Peak peak) {
+        // The grid may miss a quarter of a peak's gain.
+        const double variance = noise_.variance(std::max(fewer.chi2 - peak.gain, 0.0));
+        const double needed =
+            std::max(0.75 * peak.gain - prior_leeway * variance, notable_gain * variance);
+        for (int rank = 0; rank < most_peaks && peak.gain > needed; ++rank) {
+            add_at(fewer, peak);
+            peak = filter_.take_peak();
         }
     }
 
@@ -142,7 +143,7 @@ class Search {
             });
         };
         const auto is_hopeless = [&](const Expansion& point, double gain) {
-            if (modes.begin() == modes.end()) return false;
+            if (modes.empty()) return false;
             const double best = modes.best().point.chi2;
             if (point.chi2 - 4 * gain > best + prior_leeway * noise_.variance(best)) return true;
             const Mode* twin = twin_of(point, 0.25);
@@ -152,7 +153,7 @@ class Search {
         if (optimiser_.descend(point_, tolerance, is_hopeless) == Optimiser::Outcome::abandoned)
             return;
         if (is_hopeless(point_, 0)) return;
-        const double log_evidence = evidence_.integrate(point_, start.count);
+        const double log_evidence = local_.integrate(point_, start.count);
         modes.insert(point_, std::isnan(log_evidence) ? -infinity : log_evidence,
                      twin_of(point_, 0.7));
     }
@@ -163,7 +164,8 @@ class Search {
     Model& model_;
     Optimiser& optimiser_;
     MatchedFilter filter_;
-    LocalEvidence evidence_;
+    LocalEvidence local_;
+    BayesFactor factor_;
     Expansion point_;
     std::vector<Modes> modes_;
     std::array<double, max_components + 1> log_evidence_{};

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "../kernels/likelihood.hpp"
+#include "../kernels/line_profile.hpp"
+#include "continuum.hpp"
 #include "layout.hpp"
 
 // How a chi-squared turns into a noise level and a likelihood.
@@ -15,6 +17,10 @@ struct NoiseLevel {
         const double estimate = chi2 / std::max(freedom - parameters, 1.0);
         return std::clamp(estimate, least_variance, most_variance);
     }
+
+    // A fit that would gain g in log-likelihood at this noise level also lowers the level, and so
+    // gains g + g^2 times this.
+    double relief(double chi2) const { return variance(chi2) == chi2 / freedom ? 1 / freedom : 0; }
 
     // At the most likely noise level. Where that is free, this is also the integral over the level
     // under a scale-free prior, up to a constant.
@@ -33,7 +39,6 @@ class Spectrum {
           sigma_(layout.slots, 1.0),
           columns_(column_count, layout.slots),
           continuum_(layout.continuum_count, layout.slots),
-          probe_(layout.continuum_count),
           taps_(setup.whitening.begin(), setup.whitening.end()) {}
 
     // Returns whether there is enough to fit.
@@ -44,14 +49,58 @@ class Spectrum {
         if (!weigh()) return false;
         if (std::memcmp(weight(), columns_[last_weight], layout_.slots * sizeof(float))) {
             std::copy_n(weight(), layout_.slots, columns_[last_weight]);
-            orthonormalise_continuum();
+            add_polynomials();
             ++weight_version_;
         }
+        continuum_.keep_first(polynomial_rank_);
         whiten(columns_[data_column]);
-        own_continuum_ = project_out(columns_[data_column], continuum_rank_);
-        own_continuum_ += project_out(columns_[data_column], continuum_rank_);  // rounding's rest
-        freedom_ = usable_ * setup_.independent_share - continuum_rank_;
-        return freedom_ >= int(setup_.strength.size()) + least_spare_freedom;
+        own_continuum_ = continuum_.project_out(columns_[data_column]);
+        remove_continuum();  // again, for what rounding left
+        return freedom() >= int(setup_.strength.size()) + least_spare_freedom && coverage() > 0;
+    }
+
+    // Takes a weighted, whitened column.
+    void add_to_continuum(const float* column, double probe) {
+        continuum_.add(column, probe);
+        remove_continuum();
+    }
+
+    // Weights and whitens a column in place.
+    void prepare(float* column) const {
+        for (int at = 0; at < layout_.slots; at += float_lanes) {
+            store(column + at, load(column + at) * load(weight() + at));
+        }
+        whiten(column);
+    }
+
+    // Undoes that, and the scaling, for the usable ones of the fitted channels.
+    void restore(const float* column, double* out) const {
+        std::vector<double> weighted(layout_.slots);
+        for (const Span window : layout_.windows) {
+            for (int slot = window.begin; slot < window.end; ++slot, ++out) {
+                if (!usable()[slot]) continue;
+                double rest = column[slot];
+                for (int lag = 1; lag < int(taps_.size()) && lag <= slot; ++lag) {
+                    rest -= taps_[lag] * weighted[slot - lag];
+                }
+                weighted[slot] = rest / taps_[0];
+                *out = weighted[slot] / weight()[slot] * scale_;
+            }
+        }
+    }
+
+    // The usable share of the channels that a line crosses over the velocity range. By default,
+    // that of the best-covered line.
+    double coverage(int line = -1) const {
+        double best = 0;
+        for (int index = 0; index < int(ranges_.size()); ++index) {
+            const Span span = ranges_[index];
+            if ((line >= 0 && index != line) || span.end == span.begin) continue;
+            const float count = std::accumulate(usable() + span.begin, usable() + span.end, 0.0f);
+            best = std::max(best, double(count) / (span.end - span.begin));
+            if (best > 0.9) break;
+        }
+        return best;
     }
 
     // Filters a weighted column in place.
@@ -65,6 +114,16 @@ class Spectrum {
         }
     }
 
+    // The power that whitening passes, at a frequency in radians per channel.
+    double whitening_gain(double frequency) const {
+        if (taps_.size() == 1) return taps_[0] * taps_[0];
+        const double twice_cosine = 2 * std::cos(frequency);
+        double last = 0, before = 0;  // Goertzel's recurrence
+        for (const float tap : taps_)
+            before = std::exchange(last, tap + twice_cosine * last - before);
+        return last * last + before * before - twice_cosine * last * before;
+    }
+
     // The transpose of weighting and whitening: the dot product of `out` with a plain column is
     // that of `column` with the prepared one.
     void pull_back(const float* column, float* out) const {
@@ -76,34 +135,22 @@ class Spectrum {
         }
     }
 
-    // Removes the first `terms` continuum columns, and returns the probe of what was removed.
-    double project_out(float* column, int terms) const {
-        double probe = 0;
-        for (int term = 0; term < terms; ++term) {
-            const float share = dot(continuum_[term], column, layout_.slots);
-            add_multiple(column, column, -share, continuum_[term], layout_.slots);
-            probe += share * probe_[term];
-        }
-        return probe;
-    }
-
     const float* data() const { return columns_[data_column]; }
     const float* weight() const { return columns_[weight_column]; }
     const float* usable() const { return columns_[usable_column]; }  // 1 or 0
     long weight_version() const { return weight_version_; }          // changes with the weights
 
-    // Orthonormal columns that span the continuum, and the value of each under the reference line.
-    int continuum_rank() const { return continuum_rank_; }
-    const float* continuum(int term) const { return continuum_[term]; }
-    double continuum_probe(int term) const { return probe_[term]; }
-    double own_continuum() const { return own_continuum_; }  // that value, for the data
+    const Continuum& continuum() const { return continuum_; }
+    int probe_slot() const { return probe_slot_; }
+    double own_continuum() const { return own_continuum_; }  // the probe of the data
+    double power() const { return power_; }                  // their sum of squares, without it
 
     double scale() const { return scale_; }  // the flux that is 1 here
-    double freedom() const { return freedom_; }
+    double freedom() const { return usable_ * setup_.independent_share - continuum_.rank(); }
     double supplied_variance() const { return has_sigma_ ? supplied_variance_ : 0; }
 
   private:
-    enum { data_column, weight_column, usable_column, last_weight, column_count };
+    enum { data_column, weight_column, usable_column, last_weight, scratch, column_count };
     static constexpr int least_spare_freedom = 6;
 
     template <class T>
@@ -178,24 +225,33 @@ class Spectrum {
         return true;
     }
 
-    void orthonormalise_continuum() {
-        const int slots = layout_.slots;
-        continuum_rank_ = 0;
+    void add_polynomials() {
+        continuum_.keep_first(0);
         for (int term = 0; term < layout_.continuum_count; ++term) {
-            float* column = continuum_[continuum_rank_];
-            for (int at = 0; at < slots; at += float_lanes) {
-                store(column + at, load(layout_.continuum[term] + at) * load(weight() + at));
-            }
-            whiten(column);
-            const float before = dot(column, column, slots);
-            double probe = layout_.continuum[term][probe_slot_];
-            probe -= project_out(column, continuum_rank_);
-            const float after = dot(column, column, slots);
-            if (!(after > 1e-5f * before)) continue;  // too few channels are left in this window
-            const float factor = 1 / std::sqrt(after);
-            add_multiple(column, zeros_[0], factor, column, slots);
-            probe_[continuum_rank_++] = probe * factor;
+            std::copy_n(layout_.continuum[term], layout_.slots, columns_[scratch]);
+            prepare(columns_[scratch]);
+            continuum_.add(columns_[scratch], layout_.continuum[term][probe_slot_]);
         }
+        polynomial_rank_ = continuum_.rank();
+    }
+
+    void remove_continuum() {
+        own_continuum_ += continuum_.project_out(columns_[data_column]);
+        power_ = dot(data(), data(), layout_.slots);
+    }
+
+    std::vector<Span> line_ranges() const {
+        const LineSet& lines = setup_.lines;
+        const double first = doppler_factor(lines, setup_.rapidity.low),
+                     last = doppler_factor(lines, setup_.rapidity.high);
+        std::vector<Span> ranges;
+        for (std::size_t line = 0; line < lines.position.size(); ++line) {
+            const double margin = setup_.width[line] + lines.channel_width[line];
+            ranges.push_back(
+                layout_.between(lines.position[line] * std::min(first, last) - margin,
+                                lines.position[line] * std::max(first, last) + margin));
+        }
+        return ranges;
     }
 
     int nearest_slot(double position) const {
@@ -210,12 +266,13 @@ class Spectrum {
     const FitSetup& setup_;
     const Layout& layout_;
     std::vector<double> flux_, sigma_, weighted_ = std::vector<double>(layout_.slots);
-    Columns columns_, continuum_, zeros_{1, std::size_t(layout_.slots)};
-    std::vector<double> probe_;
+    Columns columns_;
+    Continuum continuum_;
     const std::vector<float> taps_;
     const int probe_slot_ = nearest_slot(setup_.lines.position[setup_.reference_line]);
     bool has_sigma_ = false;
-    int continuum_rank_ = 0;
+    const std::vector<Span> ranges_ = line_ranges();
+    int polynomial_rank_ = 0;
     long weight_version_ = 0;
-    double usable_ = 0, freedom_ = 0, scale_ = 1, supplied_variance_ = 0, own_continuum_ = 0;
+    double usable_ = 0, power_ = 0, scale_ = 1, supplied_variance_ = 0, own_continuum_ = 0;
 };

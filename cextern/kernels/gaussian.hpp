@@ -21,7 +21,7 @@ class Gaussian {
 
     IFUML_INLINE Sample<T> operator()(Vec<T> offset) const {
         const Vec<T> z = at_most(at_least(offset * per_sigma_, splat(T(-40))), splat(T(40)));
-        const Vec<T> value = decay<T>(T(-0.5) * z * z) * peak_;
+        const Vec<T> value = exponential<T>(T(-0.5) * z * z) * peak_;
         return {value, value * z * -per_sigma_, value * (z * z - 1) * (per_sigma_ * per_sigma_)};
     }
 

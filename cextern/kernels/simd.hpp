@@ -67,6 +67,17 @@ IFUML_INLINE Vec<T> magnitude(Vec<T> value) {
     return (Vec<T>)((BitsOf<T>)value & ~(BitsOf<T>)splat(T(-0.0)));
 }
 
+IFUML_INLINE Vec<float> square_root(Vec<float> value) {
+#if IFUML_VECTOR_BYTES == 64
+    return _mm512_maskz_sqrt_ps(0xffff, value);
+#elif IFUML_VECTOR_BYTES == 32
+    return _mm256_sqrt_ps(value);
+#else
+    for (int lane = 0; lane < lanes<float>; ++lane) value[lane] = std::sqrt(value[lane]);
+    return value;
+#endif
+}
+
 template <class T>
 IFUML_INLINE bool any_below(Vec<T> value, T limit) {
 #if IFUML_VECTOR_BYTES == 64

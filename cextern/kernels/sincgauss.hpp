@@ -71,11 +71,11 @@ class SincGauss {
         : rule_(Rule::get()), gaussian_(sigma), per_width_(T(1 / width)) {
         const double a = pi / std::sqrt(2.0) * (sigma / width);
         twice_a2_ = T(2 * a * a);
-        edge_ = decay<T>(splat(T(-a * a)))[0] * per_width_;
+        edge_ = exponential<T>(splat(T(-a * a)))[0] * per_width_;
         gaussian_reach_ = T(2 * a * std::sqrt(Forms::negligible_exponent) / pi);
         for (int index = 0; index < Rule::padded; index += lanes<T>) {
             const Vec<T> t = load(rule_.node + index);
-            const Vec<T> taper = decay<T>(T(-a * a) * t * t);
+            const Vec<T> taper = exponential<T>(T(-a * a) * t * t);
             store(weight_ + index, load(rule_.weight + index) * taper * per_width_);
         }
     }

@@ -83,9 +83,9 @@ IFUML_INLINE Complex<T> half_turns(Vec<T> x) {
     return {(Vec<T>)((BitsOf<T>)cosine ^ sign), (Vec<T>)((BitsOf<T>)sine ^ sign)};
 }
 
-// exp(x) for x <= 0. It is exactly zero below `lowest_exponent`.
+// exp(x), where that does not overflow. It is exactly zero below `lowest_exponent`.
 template <class T>
-IFUML_INLINE Vec<T> decay(Vec<T> x) {
+IFUML_INLINE Vec<T> exponential(Vec<T> x) {
     const Vec<T> power = x * T(1.4426950408889634), rounded = power + rounder<T>;
     const Vec<T> mantissa = polynomial(Approximation<T>::exp2, power - (rounded - rounder<T>));
     const BitsOf<T> exponent = (BitsOf<T>)rounded << Approximation<T>::mantissa_bits;

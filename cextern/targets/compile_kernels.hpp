@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <new>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 #include <vector>

@@ -14,7 +14,7 @@ from ._batched import (
     log_likelihood,
     synthesize,
 )
-from ._structures import FitSetup, LineSet
+from ._structures import FitSetup, LineSet, sampled_shape
 from ._ufuncs import (
     gaussian,
     gaussian_derivatives,
@@ -37,6 +37,7 @@ __all__ = [
     "instruction_set",
     "instruction_sets",
     "log_likelihood",
+    "sampled_shape",
     "sinc",
     "sinc_derivatives",
     "sincgauss",

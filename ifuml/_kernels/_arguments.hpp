@@ -101,7 +101,8 @@ inline void check_lines(const ifuml::FitSetup& setup) {
         require(values->size() == count && all_positive(*values),
                 "each line needs a positive width, ratio and area_per_flux");
     }
-    require(setup.group.size() == count, "each line needs a group");
+    require(setup.group.size() == count && setup.absorbs.size() == count,
+            "each line needs a group, and absorbs");
     for (const int group : setup.group) {
         require(group >= 0 && group < int(setup.strength.size()), "each group needs a strength");
     }
@@ -123,6 +124,7 @@ inline ifuml::FitSetup fit_setup_of(const py::object& source, py::ssize_t channe
                           vector_of<int>(source, "group"),
                           vector_of<double>(source, "ratio"),
                           vector_of<double>(source, "area_per_flux"),
+                          vector_of<int>(source, "absorbs"),
                           whole("reference_line"),
                           vector_of<double>(source, "strength"),
                           whole("reference_shape"),
@@ -133,13 +135,15 @@ inline ifuml::FitSetup fit_setup_of(const py::object& source, py::ssize_t channe
                           vector_of<double>(source, "whitening"),
                           number("independent_share"),
                           source.attr("rescale_sigma").cast<bool>(),
+                          number("extra_odds"),
                           whole("components"),
                           source.attr("choose_count").cast<bool>()};
     check_channels(setup, channels);
     check_lines(setup);
-    require(all_positive(setup.strength) &&
-                all_positive({setup.median_snr, setup.median_broadening, setup.independent_share}),
-            "strength, median_snr, median_broadening and independent_share must be positive");
+    require(
+        all_positive(setup.strength) && all_positive({setup.median_snr, setup.median_broadening,
+                                                      setup.independent_share, setup.extra_odds}),
+        "strength, independent_share and the priors' figures must be positive");
     require(!setup.whitening.empty() && setup.whitening.size() <= ifuml::max_whitening_taps,
             "whitening has too few or too many taps");
     require(setup.components >= 1 && setup.components <= ifuml::max_components,

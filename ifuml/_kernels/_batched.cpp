@@ -97,6 +97,7 @@ py::dict fit(const py::object& fit_setup, const py::array& flux,
         add_output<double>(outputs, "rapidity_error", {spectra, count}),
         add_output<double>(outputs, "broadening", {spectra, count}),
         add_output<double>(outputs, "broadening_error", {spectra, count}),
+        add_output<double>(outputs, "broadening_limit", {spectra, count}),
         add_output<double>(outputs, "flux", {spectra, count, groups}),
         add_output<double>(outputs, "flux_error", {spectra, count, groups}),
         residuals ? add_output<double>(outputs, "residual", {spectra, channels}) : nullptr};
@@ -180,5 +181,8 @@ PYBIND11_MODULE(_batched, module) {
         "VELOCITY_AT_LIMIT"_a = int(ifuml::velocity_at_limit),
         "BROADENING_AT_LIMIT"_a = int(ifuml::broadening_at_limit),
         "UNRESOLVED"_a = int(ifuml::unresolved), "NOT_SIGNIFICANT"_a = int(ifuml::not_significant),
-        "LINE_NOT_COVERED"_a = int(ifuml::line_not_covered), "POOR_FIT"_a = int(ifuml::poor_fit));
+        "LINE_NOT_COVERED"_a = int(ifuml::line_not_covered), "POOR_FIT"_a = int(ifuml::poor_fit),
+        "UNFITTED_EMISSION"_a = int(ifuml::unfitted_emission),
+        "CONTINUUM_CORRECTED"_a = int(ifuml::continuum_corrected),
+        "PHASE_CORRECTED"_a = int(ifuml::phase_corrected));
 }

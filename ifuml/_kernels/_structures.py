@@ -1,16 +1,28 @@
 """Arguments of the batched kernels. ``cextern/ifuml.hpp`` explains each field."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
-from .._typing import FloatArray, IndexArray
+import numpy as np
+
+from .._typing import BoolArray, FloatArray, IndexArray
+
+LineShape: TypeAlias = Literal["sinc", "gaussian", "binned_gaussian"]
+
+_UNDERSAMPLED = 0.6  # a Gaussian sigma, in channels, under which a channel's width matters
+
+
+def sampled_shape(shape: LineShape, width: FloatArray, channel_width: FloatArray) -> LineShape:
+    """Return the shape that an instrument's lines have in channels of some width."""
+    is_narrow = shape == "gaussian" and np.any(width < _UNDERSAMPLED * channel_width)
+    return "binned_gaussian" if is_narrow else shape
 
 
 @dataclass(frozen=True, eq=False)
 class LineSet:
     """Lines that move and broaden together."""
 
-    shape: Literal["sinc", "gaussian", "binned_gaussian"]
+    shape: LineShape
     direction: int
     position: FloatArray
     channel_width: FloatArray
@@ -30,6 +42,7 @@ class FitSetup:
     group: IndexArray
     ratio: FloatArray
     area_per_flux: FloatArray
+    absorbs: BoolArray
     reference_line: int
 
     strength: FloatArray
@@ -43,5 +56,6 @@ class FitSetup:
     independent_share: float
     rescale_sigma: bool
 
+    extra_odds: float
     components: int
     choose_count: bool

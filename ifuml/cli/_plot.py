@@ -29,6 +29,10 @@ def _index(arguments: argparse.Namespace, shape: tuple[int, ...]) -> tuple[int, 
         if not (0 <= y < shape[0] and 0 <= x < shape[1]):
             raise InputError(f"x must be 0 to {shape[1] - 1} and y 0 to {shape[0] - 1}")
         return y, x
+    if arguments.row is not None and len(shape) != 1:
+        raise InputError(
+            f"{arguments.results}: --row needs a list of spectra; a cube takes --spaxel"
+        )
     return () if arguments.row is None else (arguments.row,)
 
 

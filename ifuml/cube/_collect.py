@@ -19,7 +19,9 @@ class Collector:
         self._plans = plans
         settings = plans[0].settings
         fitted = {line.name for plan in plans for line in plan.lines}
-        self._names = [line.name for line in settings.lines if line.name in fitted]
+        self._names = settings.asked_for or [
+            line.name for line in settings.lines if line.name in fitted
+        ]
         total, count = math.prod(plans[0].band.data.shape), settings.components
         self._arrays: dict[str, NDArray[Any]] = {
             "n_components": np.empty(total, dtype=np.int16),
@@ -30,7 +32,13 @@ class Collector:
             "noise": np.empty(total),
             "continuum": np.empty(total),
         }
-        for name in ("velocity", "velocity_error", "broadening", "broadening_error"):
+        for name in (
+            "velocity",
+            "velocity_error",
+            "broadening",
+            "broadening_error",
+            "broadening_limit",
+        ):
             self._arrays[name] = np.empty((total, count))
         self._fluxes = {
             name: {line: np.full((total, count), np.nan) for line in self._names}
@@ -43,7 +51,8 @@ class Collector:
             array[indices] = found[name]
         for name, by_line in self._fluxes.items():
             for number, line in enumerate(plan.lines):
-                by_line[line.name][indices] = found[name][..., number]
+                if line.name in by_line:
+                    by_line[line.name][indices] = found[name][..., number]
 
     def result(self) -> FitResult:
         """Give the arrays their shapes and units."""

@@ -17,7 +17,7 @@ from ..lines import Line
 from ..results import FitResult
 from ._collect import Collector
 from ._survey import make_plans
-from ._tiles import count_workers, flat_indices, map_tiles, select_rows, tiles_of
+from ._tiles import count_workers, flat_indices, map_tiles, tiles_of
 
 
 def fit(
@@ -124,7 +124,7 @@ def _fit_tiles(band: Band, settings: Settings, workers: int, progress: bool) -> 
         block, at = band.read(region), flat_indices(region, shape)
         for number in np.unique(choice[at]):
             rows = np.flatnonzero(choice[at] == number)
-            part = block if rows.size == at.size else select_rows(block, rows)
+            part = block if rows.size == at.size else block.rows(rows)
             collector.add(plans[number], at[rows], plans[number].fit(part))
         return at.size
 

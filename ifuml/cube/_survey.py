@@ -6,14 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._typing import FloatArray, IndexArray
-from ..doppler import rapidity_of_redshift
-from ..fitting import HALF_RANGE, Band, Plan, Settings, find_centre, identify, strongest_peak
+from ..fitting import (
+    CLEAR_SNR,
+    HALF_RANGE,
+    Band,
+    Plan,
+    Settings,
+    find_centre,
+    identify,
+    strongest_peak,
+)
 from ..io import Region
 from ._tiles import flat_indices, map_tiles, read_spectra, tiles_of
 
 _SAMPLE_SIZE = 24
 _VALUES_PER_ROUND = 2**28  # larger cubes are sampled, until emission turns up
-_CLEAR_SNR = 8.0
+_DOUBT = 0.1  # the chance of another redshift at which spectra are flagged
 
 
 def _spread_over(indices: IndexArray, count: int) -> IndexArray:
@@ -38,7 +46,7 @@ class Survey:
             band.position[self.channel[brightest]], band.position[:, None]
         )
         is_near = np.abs(apart).min(axis=1) < 2 * HALF_RANGE
-        related = np.flatnonzero(is_near[self.channel] & (self.snr > _CLEAR_SNR))
+        related = np.flatnonzero(is_near[self.channel] & (self.snr > CLEAR_SNR))
         in_order = related[np.lexsort((self.snr[related], self.channel[related]))]
         return np.union1d(brightest, _spread_over(in_order, 2 * _SAMPLE_SIZE // 3))
 
@@ -62,7 +70,7 @@ def _survey(band: Band, workers: int, until_emission: bool) -> Survey:
     spread = np.argsort(np.arange(len(tiles)) * (math.sqrt(5) - 1) / 2 % 1)
     for batch in np.array_split(spread, rounds):
         list(map_tiles(look, [tiles[index] for index in np.sort(batch)], workers))
-        if np.count_nonzero(survey.snr > _CLEAR_SNR) >= 10 * _SAMPLE_SIZE:
+        if np.count_nonzero(survey.snr > CLEAR_SNR) >= 10 * _SAMPLE_SIZE:
             break
     return survey
 
@@ -86,9 +94,21 @@ def _strays(band: Band, settings: Settings, survey: Survey, centre: float) -> In
     return np.flatnonzero(bright if strays.sum() > 0.05 * bright.sum() else strays)
 
 
-def _own_centres(band: Band, settings: Settings, survey: Survey, centre: float) -> FloatArray:
-    """Give each spectrum of a list the common centre, unless its lines clearly lie elsewhere."""
-    centres = np.full(survey.snr.size, centre)
+def _common_centre(band: Band, settings: Settings, survey: Survey) -> tuple[float, bool]:
+    """Return the centre that suits the brightest spectra, and whether it is in doubt."""
+    found = identify(band, settings, read_spectra(band, survey.emitting(band)))
+    least = _least_snr(survey.snr.size, band)
+    centre = find_centre(found, least)
+    doubt = found.doubt(centre)[found.weights(least) > 0]
+    # A few spectra that show several lines settle it for all.
+    return centre, bool(doubt.size and np.percentile(doubt, 20) > _DOUBT)
+
+
+def _own_centres(
+    band: Band, settings: Settings, survey: Survey, common: tuple[float, bool]
+) -> FloatArray:
+    """Give each spectrum of a list the common centre and doubt, unless its lines lie elsewhere."""
+    own, centre = np.full((survey.snr.size, 2), common, dtype=float), common[0]
     strays = _strays(band, settings, survey, centre)
     for start in range(0, strays.size, 256):
         batch = strays[start : start + 256]
@@ -98,8 +118,9 @@ def _own_centres(band: Band, settings: Settings, survey: Survey, centre: float) 
         moved &= found.snr > _least_snr(survey.snr.size, band) + 1
         best = found.rapidity[np.arange(batch.size), found.probability.argmax(axis=1)]
         # Coarse rounding lets neighbours in redshift share a plan.
-        centres[batch[moved]] += 400 * np.round((best[moved] - centre) / 400)
-    return centres
+        rounded = centre + 400 * np.round((best - centre) / 400)
+        own[batch[moved]] = np.column_stack([rounded, found.doubt(best) > _DOUBT])[moved]
+    return own
 
 
 def make_plans(band: Band, settings: Settings, workers: int) -> tuple[list[Plan], IndexArray]:
@@ -111,18 +132,17 @@ def make_plans(band: Band, settings: Settings, workers: int) -> tuple[list[Plan]
     survey = _survey(band, workers, until_emission=not is_list)
     choice = np.zeros(survey.snr.size, dtype=np.intp)
     if settings.rapidity_range is not None:
-        ranges = [settings.rapidity_range]
+        plans = [Plan(band, settings, settings.rapidity_range)]
     else:
-        zero = rapidity_of_redshift(settings.redshift)
-        found = identify(band, settings, read_spectra(band, survey.emitting(band)))
-        centre = find_centre(found, _least_snr(survey.snr.size, band), zero)
-        centres = np.array([centre])
+        common = _common_centre(band, settings, survey)
+        centres, plans = np.array([common]), []
         if is_list:
-            own = _own_centres(band, settings, survey, centre)
-            centres, choice = np.unique(own, return_inverse=True)
-        ranges = [(float(centre - HALF_RANGE), float(centre + HALF_RANGE)) for centre in centres]
-
-    plans = [Plan(band, settings, rapidity_range) for rapidity_range in ranges]
+            own = _own_centres(band, settings, survey, common)
+            if np.any(own != common):
+                centres, choice = np.unique(own, axis=0, return_inverse=True)
+        for centre, doubt in centres.tolist():
+            plans.append(Plan(band, settings, (centre - HALF_RANGE, centre + HALF_RANGE)))
+            plans[-1].is_in_doubt = bool(doubt)
     for number, plan in enumerate(plans if settings.correlated_noise else []):
         plan.learn_noise(read_spectra(band, survey.typical(np.flatnonzero(choice == number))))
     return plans, choice

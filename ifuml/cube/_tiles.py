@@ -75,12 +75,6 @@ def read_spectra(band: Band, indices: IndexArray) -> Block:
     return Block(flux, *optional)
 
 
-def select_rows(block: Block, rows: IndexArray) -> Block:
-    """Return some of a block's spectra."""
-    optional = (None if part is None else part[rows] for part in (block.sigma, block.width_scale))
-    return Block(block.flux[rows], *optional)
-
-
 def map_tiles(
     work: Callable[[Region], Outcome], tiles: Sequence[Region], workers: int
 ) -> Iterator[Outcome]:

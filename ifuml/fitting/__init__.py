@@ -4,13 +4,13 @@ from ._band import Band
 from ._flags import Flag
 from ._identify import find_centre, identify
 from ._noise import NoiseModel
-from ._peaks import strongest_peak
-from ._plan import CONTINUUM_TERMS, Plan
+from ._peaks import CLEAR_SNR, strongest_peak
+from ._plan import Plan
 from ._priors import Priors
 from ._settings import HALF_RANGE, Settings, checked_count, checked_redshift
 
 __all__ = [
-    "CONTINUUM_TERMS",
+    "CLEAR_SNR",
     "HALF_RANGE",
     "Band",
     "Flag",

@@ -1,7 +1,6 @@
 """The usable channels of some data, as an instrument sees them."""
 
 import copy
-from collections.abc import Sequence
 
 import astropy.units as u
 import numpy as np
@@ -9,11 +8,10 @@ from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
 from .._units import spectral_values_in
-from ..doppler import SPEED_OF_LIGHT, stretch
+from ..doppler import SPEED_OF_LIGHT
 from ..errors import InputError
 from ..instruments import Instrument
 from ..io import Block, Region, SpectralData
-from ..lines import Line
 
 _LEAST_CHANNELS = 12
 
@@ -33,13 +31,18 @@ class Band:
         The positions of those channels, increasing, in the instrument's axis unit.
     direction : int
         +1 where positions are wavelengths, and -1 where they are wavenumbers.
+    line_positions : callable
+        The instrument's.
     """
 
     def __init__(self, data: SpectralData, instrument: Instrument | None = None) -> None:
         self.data = data
         self.uses_own_widths = instrument is None
         self.instrument = _with_medium(data, instrument or data.instrument)
-        self.direction = 1 if self.instrument.axis_unit.is_equivalent(u.AA) else -1
+        self.direction, self.line_positions = (
+            self.instrument.direction,
+            self.instrument.line_positions,
+        )
         position = spectral_values_in(data.spectral_axis, self.instrument.axis_unit)
         low, high = self.instrument.band
         inside = np.flatnonzero((position >= low) & (position <= high))
@@ -64,12 +67,6 @@ class Band:
         parts = block.flux, block.sigma, block.width_scale if self.uses_own_widths else None
         sigma, scale = (None if part is None else part[:, self._order] for part in parts[1:])
         return Block(block.flux[:, self._order], sigma, scale)
-
-    def line_positions(self, lines: Sequence[Line], rapidity: ArrayLike) -> FloatArray:
-        """Return where lines fall at rapidities from redshift zero; lines are the last axis."""
-        rest = np.array([line.rest_wavelength("vacuum") for line in lines])
-        wavelength = self.instrument.observed_wavelength(rest, stretch(rapidity)[..., None])
-        return wavelength if self.direction > 0 else 1e8 / wavelength
 
     def rapidity_between(self, start: ArrayLike, end: ArrayLike) -> FloatArray:
         """Return the rapidity that moves a line from one position to another."""

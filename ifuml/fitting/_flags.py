@@ -36,3 +36,9 @@ class Flag(IntFlag):
     LINE_NOT_COVERED = FLAG_BITS["LINE_NOT_COVERED"]
     #: The residuals under the lines clearly exceed those elsewhere.
     POOR_FIT = FLAG_BITS["POOR_FIT"]
+    #: Clear emission remains: more components than were allowed, or lines outside the range.
+    UNFITTED_EMISSION = FLAG_BITS["UNFITTED_EMISSION"]
+    #: The continuum needed more freedom, or Balmer absorption. This is no fault.
+    CONTINUUM_CORRECTED = FLAG_BITS["CONTINUUM_CORRECTED"]
+    #: An interferometer's phase error was fitted. This is no fault.
+    PHASE_CORRECTED = FLAG_BITS["PHASE_CORRECTED"]

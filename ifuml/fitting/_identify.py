@@ -1,6 +1,5 @@
 """The redshift of emission, from the pattern of its peaks."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from .._typing import FloatArray
 from ..doppler import rapidity_of_redshift
 from ..io import Block
-from ..lines import STRONG_LINES, Line, tie_groups
+from ..lines import LINES, Line, is_built_in, tie_groups, with_others
 from ._band import Band
 from ._peaks import Peaks, find_peaks
 from ._settings import HALF_RANGE, Settings
@@ -28,21 +27,31 @@ class Identifications(NamedTuple):
     rapidity: FloatArray  # (spectra, candidates)
     probability: FloatArray  # likewise
     snr: FloatArray  # of each spectrum's highest peak
+    zero: float  # the rapidity of the user's redshift
+
+    def doubt(self, centre: FloatArray | float) -> FloatArray:
+        """Return each spectrum's chance of lying far from a centre, under a more open prior."""
+        weight = self.probability * np.hypot(1, (self.rapidity - self.zero) / HALF_RANGE)
+        is_far = np.abs(self.rapidity - np.reshape(centre, (-1, 1))) > 2 * HALF_RANGE
+        return np.asarray((weight * is_far).sum(axis=1) / np.maximum(weight.sum(axis=1), 1e-300))
+
+    def weights(self, least_snr: float) -> FloatArray:
+        """Return how much each spectrum counts: nothing without a peak above `least_snr`."""
+        return np.asarray(np.clip((self.snr - least_snr) / 5, 0, 1))
 
 
-def _pattern(settings: Settings) -> tuple[list[Line], FloatArray, int]:
-    """Return the lines to expect, their strengths, and how many of them, first, were asked for."""
-    free, group, ratio = tie_groups(settings.lines)
-    strength = np.array([line.strength for line in free])[group] * ratio
-    asked = np.array([line.rest_wavelength("vacuum") for line in settings.lines])
-    # Strong lines that were not asked for still tell which line is which.
-    others = [
-        replace(line, tied_to=None)
-        for line in STRONG_LINES
-        if np.abs(asked / line.rest_wavelength("vacuum") - 1).min() > 2e-4
-    ]
-    strengths = np.r_[strength / strength.max(), np.full(len(others), 0.1)]
-    return [*settings.lines, *others], strengths, len(asked)
+def _pattern(settings: Settings) -> tuple[tuple[Line, ...], FloatArray, int]:
+    """Return the lines to expect, their strengths, and how many of the first can be the emission.
+
+    Lines that are not fitted still tell which line is which. But if users give only lines of their
+    own, those are taken to be what the data show.
+    """
+    lines = with_others(settings.lines, LINES.values())
+    free, group, ratio = tie_groups(lines)
+    strength, own = np.array([line.strength for line in free])[group] * ratio, len(settings.lines)
+    if not any(is_built_in(line) for line in settings.lines):
+        strength[own:] *= 0.1 * strength[:own].max()
+    return lines, strength / strength.max(), own
 
 
 def _log_likelihood(
@@ -93,16 +102,17 @@ def identify(band: Band, settings: Settings, block: Block) -> Identifications:
     score = np.where(possible, _log_likelihood(band, peaks, positions, strength) + log_prior, -1e9)
     weight = np.exp(score - score.max(axis=1, keepdims=True))
     probability = possible * weight / weight.sum(axis=1, keepdims=True)
-    return Identifications(zero + shift, probability, peaks.snr[:, 0])
+    return Identifications(zero + shift, probability, peaks.snr[:, 0], zero)
 
 
-def find_centre(found: Identifications, least_snr: float, zero: float) -> float:
+def find_centre(found: Identifications, least_snr: float) -> float:
     """Return the centre of the velocity range that suits most of the spectra, as a rapidity.
 
-    It is `zero` if no spectrum has a peak above `least_snr`. It is rounded, and drawn to `zero`, so
-    that it seldom depends on any one spectrum.
+    It is that of the redshift if no spectrum has a peak above `least_snr`. It is rounded, and drawn
+    to the redshift, so that it seldom depends on any one spectrum.
     """
-    votes = found.probability * np.clip((found.snr[:, None] - least_snr) / 5, 0, 1)
+    zero = found.zero
+    votes = found.probability * found.weights(least_snr)[:, None]
     if not votes.any():
         return zero
     rapidity, weight = found.rapidity[votes > 0.01 * votes.max()], votes[votes > 0.01 * votes.max()]

@@ -10,6 +10,9 @@ from ..doppler import SPEED_OF_LIGHT
 from ..io import Block
 from ._band import Band
 
+#: A `strongest_peak` this high is not noise.
+CLEAR_SNR = 8.0
+
 _MAD_PER_SIGMA = 0.6745
 _CONTINUUM_SPAN = 8000.0  # km/s
 _BROADENINGS = (15.0, 90.0, 250.0)  # km/s

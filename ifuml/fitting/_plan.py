@@ -1,7 +1,7 @@
 """The fit of blocks of spectra over one velocity range."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,19 +19,19 @@ from ..doppler import (
 )
 from ..errors import InputError
 from ..io import Block
-from ..lines import Line, resolve_lines, tie_groups
+from ..lines import Line, tie_groups, with_others
 from ._band import Band
 from ._density import density_coordinate
+from ._flags import Flag
 from ._noise import FREQUENCY, NoiseModel, choose_noise_model
+from ._peaks import CLEAR_SNR, strongest_peak
 from ._settings import Settings
 
-CONTINUUM_TERMS = 3
-
+_CONTINUUM_TERMS = 3
 _LEAST_MARGIN = 2500.0  # km/s of continuum beyond the velocity range, on each side of a line
 _LEAST_MARGIN_CHANNELS = 25
 # Where one line, as Hα does, leads the others twofold, their ratios to it have this steep a tail.
 _DOMINANT_SHAPE = 5
-_UNDERSAMPLED = 0.6  # a Gaussian sigma, in channels, under which a channel's width matters
 
 
 class Plan:
@@ -51,20 +51,22 @@ class Plan:
         The runs of the band's channels that are fitted, each with a continuum of its own.
     noise : `NoiseModel`
         White, until `learn_noise` is called.
+    is_in_doubt : bool
+        Whether the emission may be other lines, far outside the range.
     """
 
     def __init__(self, band: Band, settings: Settings, rapidity_range: tuple[float, float]) -> None:
         self.band, self.settings, self.rapidity_range = band, settings, rapidity_range
-        self.noise = NoiseModel()
+        self.noise, self.is_in_doubt = NoiseModel(), False
         self._centre = float(np.mean(rapidity_range))
+        margin = max(_LEAST_MARGIN, 2.5 * settings.broadening_range[1])
+        self._reach = rapidity_range[1] - self._centre + margin  # of a line's window, in km/s
         self.lines = self._lines_to_fit()
         position = band.line_positions(self.lines, self._centre)
         self._nearest = np.minimum(np.searchsorted(band.position, position), band.position.size - 1)
         self._width = band.instrument.line_width(np.clip(position, *band.position[[0, -1]]))
         channel_width = band.channel_width[self._nearest]
-        shape: Literal["sinc", "gaussian", "binned_gaussian"] = band.instrument.line_shape
-        if shape == "gaussian" and np.any(self._width < _UNDERSAMPLED * channel_width):
-            shape = "binned_gaussian"
+        shape = _kernels.sampled_shape(band.instrument.line_shape, self._width, channel_width)
         self._line_set = _kernels.LineSet(shape, band.direction, position, channel_width)
         self._density_unit = density_coordinate(band.data.unit)
         self.flux_unit = band.data.unit * self._density_unit
@@ -78,20 +80,31 @@ class Plan:
         return np.asarray((ends.max(axis=0) >= low) & (ends.min(axis=0) <= high))
 
     def _lines_to_fit(self) -> tuple[Line, ...]:
-        lines = self.settings.lines
-        inside = [line for line, kept in zip(lines, self._in_band(lines), strict=True) if kept]
-        if not inside:
+        """Return the lines that were asked for, and any others that lie in their windows."""
+        lines, asked = self.settings.lines, self.settings.asked_for
+        is_asked = np.array([asked is None or line.name in asked for line in lines])
+        in_band = self._in_band(lines)
+        if not np.any(is_asked & in_band):
+            names = ", ".join(asked or (line.name for line in lines))
             raise InputError(
-                f"{self.band.name}: none of the lines {', '.join(line.name for line in lines)} "
-                f"falls in {self.band.wavelength_span()} near redshift "
-                f"{stretch(self._centre) - 1:.4f}; give the redshift, or other lines"
+                f"{self.band.name}: none of the lines {names} falls in "
+                f"{self.band.wavelength_span()} near redshift {stretch(self._centre) - 1:.4f}; "
+                "give the redshift or a velocity range, or other lines"
             )
-        return lines if self.settings.lines_are_given else resolve_lines(inside)
+        kept = is_asked & in_band
+        position = self.band.line_positions(lines, self._centre)
+        is_near = (
+            np.abs(self.band.rapidity_between(position, position[:, None])) < 1.2 * self._reach
+        )
+        for _ in lines:  # each line that is added widens the windows
+            kept = kept | (in_band & is_near[kept].any(axis=0))
+        if asked is not None:
+            kept |= is_asked
+        return with_others([line for line, keep in zip(lines, kept, strict=True) if keep], ())
 
     def _find_windows(self) -> list[slice]:
         lines = self._line_set
-        margin = max(_LEAST_MARGIN, 2.5 * self.settings.broadening_range[1])
-        factor = stretch(self.rapidity_range[1] - self._centre + margin)
+        factor = stretch(self._reach)
         least = np.maximum(_LEAST_MARGIN_CHANNELS * lines.channel_width, 10 * self._width)
         low = np.minimum(lines.position / factor, lines.position - least)
         high = np.maximum(lines.position * factor, lines.position + least)
@@ -124,12 +137,13 @@ class Plan:
             channel=channel,
             position=self.band.position[channel],
             window_end=np.cumsum([window.stop - window.start for window in self.windows]),
-            continuum_terms=CONTINUUM_TERMS,
+            continuum_terms=_CONTINUUM_TERMS,
             lines=self._line_set,
             width=self._width,
             group=np.array(group),
             ratio=np.array(ratio),
             area_per_flux=area_per_flux / area_per_flux[reference],
+            absorbs=np.array([line.absorbed for line in self.lines]),
             reference_line=reference,
             strength=strength / expected[reference],
             reference_shape=_DOMINANT_SHAPE if dominates else 1,
@@ -140,6 +154,7 @@ class Plan:
             whitening=self.noise.whitening,
             independent_share=self.noise.independent_share,
             rescale_sigma=self.settings.rescale_sigma,
+            extra_odds=self.settings.priors.extra_odds,
             components=self.settings.components,
             choose_count=self.settings.choose_count,
         )
@@ -154,7 +169,11 @@ class Plan:
         """Set `noise` from the line-free residuals of some typical spectra."""
         trial = replace(self._setup, components=2, choose_count=True, rescale_sigma=True)
         found = _kernels.fit(trial, sample.flux, sample.sigma, self._widths(sample), residuals=True)
-        lines, residual = self._line_set, found["residual"]
+        lines, residual = self._line_set, found["residual"] / found["noise"][:, None]
+        if sample.sigma is not None:
+            for pulls, errors in zip(residual, sample.sigma[:, trial.channel], strict=True):
+                if (used := np.isfinite(pulls)).any():  # the noise is that of a typical channel
+                    pulls[used] *= np.median(errors[used]) / errors[used]
         centre = lines.position * stretch(lines.direction * found["rapidity"])[..., None]
         sigma = np.hypot(centre * found["broadening"][..., None] / SPEED_OF_LIGHT, self._width)
         first, last = np.searchsorted(trial.position, [centre - 3 * sigma, centre + 3 * sigma])
@@ -162,7 +181,7 @@ class Plan:
             residual[row, first[row, component, line] : last[row, component, line]] = np.nan
         residual[:, trial.window_end[:-1]] = np.nan
         power = self.band.instrument.noise_spectrum(FREQUENCY, float(lines.channel_width.mean()))
-        self.use_noise(choose_noise_model(residual, CONTINUUM_TERMS * len(self.windows), power))
+        self.use_noise(choose_noise_model(residual, _CONTINUUM_TERMS * len(self.windows), power))
 
     def use_noise(self, noise: NoiseModel) -> None:
         """Set `noise`."""
@@ -196,9 +215,23 @@ class Plan:
         ends = self.velocity(np.array(setup.rapidity))
         found["velocity_range"] = np.broadcast_to(ends, (len(rapidity), 2))
         found["n_components"] = found.pop("count")
+        # A clear peak in a spectrum of no emission lies outside the range.
+        empty = np.flatnonzero(found["n_components"] == 0)
+        snr, _ = strongest_peak(block.rows(empty))
+        found["flags"][empty[snr > CLEAR_SNR]] |= Flag.UNFITTED_EMISSION
+        if self.is_in_doubt:
+            found["component_flags"][np.isfinite(rapidity)] |= Flag.AMBIGUOUS_LINE
+            found["flags"][found["n_components"] > 0] |= Flag.AMBIGUOUS_LINE
         for name in ("flux", "flux_error"):
             found[name] = self.line_fluxes(rapidity, found[name])
         return found
+
+    def residual(self, block: Block) -> FloatArray:
+        """Return what the fit leaves of a block's one spectrum, with NaN in channels not fitted."""
+        found = _kernels.fit(self._setup, block.flux, block.sigma, self._widths(block), True)
+        residual = np.full(self.band.position.size, np.nan)
+        residual[self._setup.channel] = found["residual"][0]
+        return residual
 
     def posterior(self, block: Block, components: int) -> _kernels.Posterior:
         """Return the core's likelihood and priors for a block's one spectrum."""

@@ -26,6 +26,9 @@ class Priors:
         The median peak of the strongest line, over the noise in one channel.
     median_broadening : `~astropy.units.Quantity`
         The median broadening, before the prior is cut to ``broadening_range``.
+    extra_odds : float
+        The odds of two components against one, and of three against two. No emission is as likely
+        as one component.
 
     Examples
     --------
@@ -35,9 +38,11 @@ class Priors:
     line_ratios: Mapping[str, float] = field(default_factory=dict)
     median_snr: float = 20.0
     median_broadening: u.Quantity = field(default_factory=lambda: 40 * KM_S)
+    extra_odds: float = 0.75
 
     def __post_init__(self) -> None:
         positive_value_in(u.Quantity(self.median_snr), u.one, "median_snr")
+        positive_value_in(u.Quantity(self.extra_odds), u.one, "extra_odds")
         positive_value_in(self.median_broadening, KM_S, "median_broadening")
 
     def applied_to(self, lines: Iterable[Line]) -> tuple[Line, ...]:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Literal, Self
 
 import astropy.units as u
+import numpy as np
 
 from .._kernels import MAX_COMPONENTS
 from .._units import KM_S, values_in
 from ..doppler import SPEED_OF_LIGHT, rapidity_of_redshift, rapidity_of_velocity
 from ..errors import InputError
-from ..lines import STRONG_LINES, Line, resolve_lines
+from ..lines import STRONG_LINES, Line, is_built_in, resolve_lines, with_others
 from ._priors import Priors
 
 #: Half the width of the default velocity range, in km/s.
@@ -27,7 +28,7 @@ class Settings:
     """The settings of a fit. Rapidities are in km/s, and count from redshift zero."""
 
     lines: tuple[Line, ...]
-    lines_are_given: bool
+    asked_for: tuple[str, ...] | None  # the lines to report; None for those in the band
     components: int
     choose_count: bool
     redshift: float
@@ -57,9 +58,14 @@ class Settings:
         if components != "auto":
             most = checked_count(components, "components must be 'auto',")
         zero = checked_redshift(redshift)
+        if not isinstance(priors, Priors):
+            raise InputError(f"priors must be an ifuml.Priors; got {priors!r}")
+        given = STRONG_LINES if lines is None else resolve_lines(lines)
+        # A strong neighbour that was left out would be taken for the line, or for a component.
+        is_nebula = any(is_built_in(line) for line in given)
         return cls(
-            lines=priors.applied_to(STRONG_LINES if lines is None else resolve_lines(lines)),
-            lines_are_given=lines is not None,
+            lines=priors.applied_to(with_others(given, STRONG_LINES) if is_nebula else given),
+            asked_for=None if lines is None else tuple(line.name for line in given),
             components=most,
             choose_count=components == "auto",
             redshift=zero,
@@ -73,6 +79,8 @@ class Settings:
 
 def checked_redshift(redshift: float) -> float:
     """Return a redshift as a plain number, or refuse it."""
+    if not isinstance(redshift, Real | np.ndarray):
+        raise InputError(f"redshift must be a number; got {redshift!r}")
     value = values_in(u.Quantity(redshift), u.one, "redshift")
     if value.ndim or not -0.5 < value < 100:
         raise InputError(f"redshift must be one number from -0.5 to 100; got {redshift}")

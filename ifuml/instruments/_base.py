@@ -1,13 +1,16 @@
 """What the fitter needs to know of any instrument."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Literal
 
 import astropy.units as u
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._typing import FloatArray, Medium
-from ..lines import vacuum_to_air
+from ..doppler import stretch
+from ..lines import Line, vacuum_to_air
 
 FWHM_PER_SIGMA = float(np.sqrt(8 * np.log(2)))
 FWHM_PER_SINC_WIDTH = 1.20671
@@ -54,9 +57,20 @@ class Instrument(ABC):
         """
         return None
 
-    def observed_wavelength(self, vacuum_rest: FloatArray, stretch: FloatArray) -> FloatArray:
-        """Return where lines fall on the axis, in Å, given `stretch` = 1 + z."""
+    @property
+    def direction(self) -> int:
+        """+1 where the axis is of wavelengths, and -1 where it is of wavenumbers."""
+        return 1 if self.axis_unit.is_equivalent(u.AA) else -1
+
+    def line_positions(self, lines: Sequence[Line], rapidity: ArrayLike) -> FloatArray:
+        """Return where lines fall at rapidities from redshift zero; lines are the last axis."""
+        rest = np.array([line.rest_wavelength("vacuum") for line in lines])
+        wavelength = self.observed_wavelength(rest, stretch(rapidity)[..., None])
+        return wavelength if self.direction > 0 else 1e8 / wavelength
+
+    def observed_wavelength(self, vacuum_rest: FloatArray, factor: FloatArray) -> FloatArray:
+        """Return where lines fall on the axis, in Å, given `factor` = 1 + z."""
         if self.doppler_in_air:
-            return vacuum_to_air(vacuum_rest) * stretch
-        shifted = vacuum_rest * stretch
+            return vacuum_to_air(vacuum_rest) * factor
+        shifted = vacuum_rest * factor
         return vacuum_to_air(shifted) if self.medium == "air" else shifted

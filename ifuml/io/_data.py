@@ -42,6 +42,13 @@ class Block:
     sigma: NDArray[np.floating[Any]] | None = None
     width_scale: NDArray[np.floating[Any]] | None = None
 
+    def rows(self, chosen: NDArray[np.intp]) -> "Block":
+        """Return some of the spectra."""
+        optional = (
+            None if part is None else part[chosen] for part in (self.sigma, self.width_scale)
+        )
+        return Block(self.flux[chosen], *optional)
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SpectralData(ABC):

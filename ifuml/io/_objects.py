@@ -51,16 +51,21 @@ def read_spectrum(spectrum: Any) -> ArrayData:
 
 
 def read_spectral_cube(cube: Any) -> ArrayData:
-    """Wrap a `spectral_cube.SpectralCube`, which may be masked or backed by Dask."""
+    """Wrap a `spectral_cube.SpectralCube`, also masked or backed by Dask, or one of its spectra."""
     axis = cube.spectral_axis
     if axis.unit.is_equivalent(KM_S):
         rest = rest_value(cube.wcs.wcs.restfrq, cube.wcs.wcs.restwav)
         axis = without_velocity(axis, rest, cube.velocity_convention)
     header = _as_header(cube.meta) | _as_header(cube.header)
-    arrays = Arrays(Spectra(_FilledCube(cube), 0))
+    values = (
+        _FilledCube(cube) if cube.ndim > 1 else cube.with_fill_value(np.nan).unitless_filled_data[:]
+    )
+    arrays = Arrays(Spectra(values, 0))
     medium, wcs = _medium([cube.wcs], header), _celestial(cube.wcs, cube.shape, 0)
     data = _wrap("SpectralCube", arrays, axis, cube.unit, header, medium, wcs)
-    if hasattr(cube._data, "chunksize"):  # Dask; a cube does not show its chunks in public
+    if cube.ndim > 1 and hasattr(
+        cube._data, "chunksize"
+    ):  # Dask; a cube does not show its chunks in public
         data.chunks = tuple(cube._data.chunksize[1:])
     return data
 

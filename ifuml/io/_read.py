@@ -78,7 +78,7 @@ def _read_object(source: object) -> SpectralData:
     bases = {(base.__module__.partition(".")[0], base.__name__) for base in type(source).__mro__}
     if ("specutils", "Spectrum") in bases:
         return read_spectrum(source)
-    if ("spectral_cube", "BaseSpectralCube") in bases:
+    if bases & {("spectral_cube", "BaseSpectralCube"), ("spectral_cube", "OneDSpectrum")}:
         return read_spectral_cube(source)
     raise InputError(
         f"give a path, a specutils Spectrum or a SpectralCube; got a {type(source).__name__}"

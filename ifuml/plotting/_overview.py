@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import astropy.units as u
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, LogNorm, Normalize
@@ -57,8 +58,9 @@ def _component_panels(result: FitResult) -> list[_Panel]:
     broadening_norm = Normalize(0, max(_limits(broadening)[1], 1))
     known = np.abs(velocity[np.isfinite(velocity)])
     fastest = max(float(np.percentile(known, 95)), 1) if known.size else 1
+    flux_label = f"{flux.unit:latex_inline}" if result.noise.unit != u.one else "data units × Å"
     quantities = [
-        (f"{line} flux", flux.value, f"{flux.unit:latex_inline}", "viridis", flux_norm),
+        (f"{line} flux", flux.value, flux_label, "viridis", flux_norm),
         ("Velocity", velocity, "km/s", "Spectral_r", Normalize(-fastest, fastest)),
         ("Broadening", broadening, "km/s", "plasma", broadening_norm),
     ]

@@ -31,6 +31,7 @@ _STACKED = {
     "velocity_error": "VELOCITYERR",
     "broadening": "BROADENING",
     "broadening_error": "BROADENINGERR",
+    "broadening_limit": "BROADENINGLIMIT",
     "component_flags": "FLAGS",
     "probability": "PROBABILITY",
     "log_evidence": "LOGEVIDENCE",

@@ -24,6 +24,7 @@ def describe_fit(plans: list[Plan]) -> dict[str, Any]:
         "broadening_range": list(settings.broadening_range),
         "median_broadening": float(settings.priors.median_broadening.to_value(KM_S)),
         "median_snr": float(settings.priors.median_snr),
+        "extra_odds": float(settings.priors.extra_odds),
         "supplied_sigma": band.data.has_sigma,
         "rescale_sigma": settings.rescale_sigma,
         "noise_model": ", ".join(sorted({plan.noise.name for plan in plans})),
@@ -49,4 +50,5 @@ def _line_record(line: Line) -> dict[str, Any]:
         "strength": float(line.strength),
         "tied_to": line.tied_to,
         "ratio": float(line.ratio),
+        "absorbed": bool(line.absorbed),
     }

@@ -40,7 +40,7 @@ def _plan(result: "FitResult", index: tuple[int, ...], band: Band) -> Plan:
         lines=tuple(
             Line(**line | {"wavelength": line["wavelength"] * u.AA}) for line in own["lines"]
         ),
-        lines_are_given=True,
+        asked_for=None,
         components=recorded["max_components"],
         choose_count=recorded["components"] == "auto",
         redshift=result.redshift,
@@ -48,6 +48,7 @@ def _plan(result: "FitResult", index: tuple[int, ...], band: Band) -> Plan:
         broadening_range=tuple(recorded["broadening_range"]),
         priors=Priors(
             median_snr=recorded["median_snr"],
+            extra_odds=recorded["extra_odds"],
             median_broadening=recorded["median_broadening"] * KM_S,
         ),
         rescale_sigma=recorded["rescale_sigma"],

@@ -48,6 +48,8 @@ class FitResult:
         Relativistic, relative to `redshift`, in `frame`.
     broadening, broadening_error : `~astropy.units.Quantity`
         The gas's own Gaussian sigma, without the instrument's.
+    broadening_limit : `~astropy.units.Quantity`
+        The two-sigma upper limit of a broadening that is flagged as unresolved; otherwise NaN.
     flux, flux_error : dict of str to `~astropy.units.Quantity`
         Integrated fluxes, by line name.
     flags, component_flags : ndarray of int
@@ -76,6 +78,7 @@ class FitResult:
     velocity_error: u.Quantity
     broadening: u.Quantity
     broadening_error: u.Quantity
+    broadening_limit: u.Quantity
     flux: dict[str, u.Quantity]
     flux_error: dict[str, u.Quantity]
     flags: NDArray[np.int32]
@@ -96,8 +99,10 @@ class FitResult:
 
     @cached_property
     def probability(self) -> FloatArray:
-        """``[..., k]`` is the probability of k components, all counts being alike beforehand."""
-        odds = np.exp(self.log_evidence - self.log_evidence.max(axis=-1, keepdims=True))
+        """``[..., k]`` is the probability of k components."""
+        extra = np.maximum(np.arange(self.log_evidence.shape[-1]) - 1, 0)
+        log_odds = self.log_evidence + extra * np.log(self.settings["extra_odds"])
+        odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
     @cached_property
@@ -108,7 +113,11 @@ class FitResult:
     @cached_property
     def systemic_redshift(self) -> float:
         """The flux-weighted median redshift of the emission; `redshift` if there is none."""
-        flux = self.total_flux.value * (self.flags & Flag.NOT_SIGNIFICANT == 0)[..., None]
+        favoured = np.nan_to_num(self.probability).argmax(axis=-1)[..., None]
+        is_real = np.arange(self.velocity.shape[-1]) < favoured
+        flux = (
+            self.total_flux.value * is_real * (self.component_flags & Flag.VELOCITY_AT_LIMIT == 0)
+        )
         if not np.any(flux > 0):
             return self.redshift
         velocity = self.velocity.to_value(KM_S)[flux > 0]

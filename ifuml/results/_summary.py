@@ -17,10 +17,11 @@ _COUNT_NAMES = {-1: "no data", 0: "no emission", 1: "one", 2: "two", 3: "three"}
 def component_text(result: "FitResult", index: tuple[int, ...], component: int) -> str:
     """Give one component's velocity and broadening, with errors."""
     at = (*index, component)
-    return (
-        f"v = {result.velocity[at].value:.1f} ± {result.velocity_error[at].value:.1f} km/s, "
-        f"σ = {result.broadening[at].value:.1f} ± {result.broadening_error[at].value:.1f} km/s"
-    )
+    velocity = f"{result.velocity[at].value:.1f} ± {result.velocity_error[at].value:.1f}"
+    width = f"= {result.broadening[at].value:.1f} ± {result.broadening_error[at].value:.1f}"
+    if np.isfinite(limit := result.broadening_limit[at].value):
+        width = f"< {limit:.1f}"
+    return f"v = {velocity} km/s, σ {width} km/s"
 
 
 def summarise(result: "FitResult") -> str:
@@ -34,6 +35,10 @@ def summarise(result: "FitResult") -> str:
         ("Lines", ", ".join(result.flux)),
         ("Noise", settings["noise_model"]),
         ("Velocities", f"relative to z = {result.redshift:g}, in the {result.frame} frame"),
+        (
+            "Searched",
+            "{:,.0f} to {:,.0f} km/s".format(*np.percentile(result.velocity_range.value, [0, 100])),
+        ),
         ("Systemic z", f"{result.systemic_redshift:.6f}"),
         ("Components", ", ".join(f"{_COUNT_NAMES[count]}: {number:,}" for count, number in counts)),
         ("Flags", ", ".join(f"{name}: {n:,}" for name, n in flagged.items() if n) or "none"),

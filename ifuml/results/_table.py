@@ -37,7 +37,13 @@ def to_table(result: "FitResult") -> "QTable":
         maps |= {f"{name}_{count}": stack[..., count] for count in range(stack.shape[-1])}
     stacks = {
         name: getattr(result, name)
-        for name in ("velocity", "velocity_error", "broadening", "broadening_error")
+        for name in (
+            "velocity",
+            "velocity_error",
+            "broadening",
+            "broadening_error",
+            "broadening_limit",
+        )
     }
     for line in result.flux:
         stacks |= {f"flux_{line}": result.flux[line], f"flux_{line}_error": result.flux_error[line]}

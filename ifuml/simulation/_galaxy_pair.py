@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from .._typing import FloatArray
 from ..instruments import Sitelle
+from ..lines import resolve_lines
 from ._spectra import instrument_noise, line_spectra
 
 _SHAPE = (96, 160)
@@ -108,11 +109,19 @@ def simulate_galaxy_pair(rng: np.random.Generator | int = 0) -> GalaxyPair:
 
     axis = instrument.spectral_axis.value
     transmitted = (axis >= instrument.band[0]) & (axis <= instrument.band[1])
+    lines, fluxes = resolve_lines([*flux, "NII6548"]), np.stack(list(flux.values()), axis=-1)
     cube = np.empty((instrument.steps, *_SHAPE), dtype=np.float32)
     for y in range(_SHAPE[0]):
-        fluxes = {name: values[y] for name, values in flux.items()}
-        row = line_spectra(instrument, _REDSHIFT, velocity[y], broadening[y], fluxes)
+        row = line_spectra(
+            instrument,
+            axis,
+            lines,
+            redshift=_REDSHIFT,
+            velocity=velocity[y],
+            broadening=broadening[y],
+            flux=fluxes[y],
+        )
         row += continuum[y].sum(axis=-1, keepdims=True) * transmitted
-        cube[:, y] = (row + _NOISE * instrument_noise(instrument, _SHAPE[1], rng)).T
+        cube[:, y] = (row + _NOISE * instrument_noise(instrument, axis, _SHAPE[1], rng)).T
     hdu = fits.PrimaryHDU(cube, _header(instrument))
     return GalaxyPair(hdu, _REDSHIFT, velocity, broadening, flux)

@@ -1,0 +1,257 @@
+// Keeps the imperfections of real spectra from passing for components.
+//
+// Three kinds of correction are tried on the residuals: a continuum that bends more than its
+// polynomial, stellar absorption under Balmer lines, and the phase error of an interferometer. One
+// that is significant and of a believable size joins the continuum, for every count of components.
+#pragma once
+
+#include "model.hpp"
+
+class Corrections {
+  public:
+    Corrections(const FitSetup& setup, const Layout& layout, const KinematicSpace& space,
+                Spectrum& spectrum, const NoiseLevel& noise, Model& model)
+        : setup_(setup),
+          layout_(layout),
+          space_(space),
+          spectrum_(spectrum),
+          noise_(noise),
+          model_(model) {
+        for (int lag = -layout.slots; lag <= layout.slots; ++lag) {
+            hilbert_.push_back(lag % 2 ? float(2 / (pi * lag)) : 0.0f);
+        }
+    }
+
+    void clear() {
+        flags_ = 0;
+        orders_.assign(layout_.windows.size(), setup_.continuum_terms);
+    }
+    std::int32_t flags() const { return flags_; }
+
+    // Looks for what the best fit leaves, and for what would do the work of its components.
+    // `fewer` is the fit with one component less, and `none` that with none. Returns whether
+    // anything was added.
+    bool improve(const Expansion& best, const Expansion& fewer, const Expansion& none,
+                 bool is_complete) {
+        const double sigma = std::sqrt(noise_.variance(best.chi2));
+        const bool has_continuum = std::max(best.continuum, none.continuum) > 1.5 * sigma;
+        const int count = best.placement.count;
+        int broad = 0;
+        for (int index = 0; index < count; ++index) {
+            broad += space_.broadening(best.placement.component[index].spread) > 150;
+        }
+        if (count > 0 && broad == count &&
+            correct(none, 0.3 * (none.chi2 - best.chi2), has_continuum, false))
+            return true;
+        if (correct(best, 0, has_continuum && has_smooth_residuals(best, sigma),
+                    is_complete && is_bright(best, sigma)))
+            return true;
+        return (count > 1 || (count == 1 && flags_)) &&
+               correct(fewer, 0.7 * (fewer.chi2 - best.chi2), has_continuum,
+                       is_bright(fewer, sigma));
+    }
+
+  private:
+    static constexpr int set_size = 3;  // of the columns that are tried together
+    static constexpr int highest_order = 12;
+    static constexpr double largest_phase = 0.25;  // radians
+
+    // Whether a phase error of 0.1 rad could be seen.
+    bool is_bright(const Expansion& point, double sigma) const {
+        return setup_.lines.shape == LineShape::sinc && point.placement.count > 0 &&
+               spectrum_.power() - point.chi2 > 50 * 50 * sigma * sigma;
+    }
+
+    // Whether any running sum of the residual stands out of the noise.
+    bool has_smooth_residuals(const Expansion& point, double sigma) {
+        float* running = scratch_[0];
+        std::partial_sum(point.residual[0], point.residual[0] + layout_.slots, running);
+        for (const int length : {4, 12, 36}) {
+            Floats largest{};
+            for (int at = std::max(length - strip, 0); at < layout_.slots; at += float_lanes) {
+                const int from = std::min(at, layout_.slots - float_lanes);
+                largest = at_least(largest, magnitude<float>(load(running + from) -
+                                                             load(running + from - length)));
+            }
+            if (any_below(-largest, float(-3.6 * sigma * std::sqrt(length)))) return true;
+        }
+        return false;
+    }
+
+    // Adopts the best of the candidates for `base`, if it gains at least `least_gain`.
+    bool correct(const Expansion& base, double least_gain, bool try_continuum, bool try_phase) {
+        if (!(try_continuum || try_phase) || spectrum_.continuum().room() < set_size ||
+            spectrum_.freedom() < 4 * set_size + 2 * base.unknowns()) {
+            return false;
+        }
+        model_.expand(base.placement, base_);
+        best_ = {least_gain};
+        if (try_phase) weigh_phase();
+        for (std::size_t window = 0; try_continuum && window < orders_.size(); ++window)
+            weigh_bends(int(window));
+        for (std::size_t line = 0; try_continuum && line < setup_.absorbs.size(); ++line) {
+            if (setup_.absorbs[line]) weigh_absorption(setup_.lines.position[line]);
+        }
+        for (int index = 0; index < best_.count; ++index)
+            spectrum_.add_to_continuum(chosen_[index], best_.probe[index]);
+        if (best_.window >= 0) orders_[best_.window] += set_size;
+        flags_ |= best_.flag;
+        return best_.count > 0;
+    }
+
+    struct Candidate {
+        double gain;
+        int count = 0;
+        std::int32_t flag = 0;
+        int window = -1;  // whose polynomial it continues
+        std::array<double, set_size> probe{};
+    };
+
+    // Fits the columns in `trial_` along with all else, and keeps them if they are the best so far.
+    // The size of their sum may not exceed `largest`, in root sum of squares.
+    void weigh(Candidate candidate, double largest) {
+        const int first = base_.unknowns() + 1, border = first - 1;
+        model_.relate(base_, trial_, candidate.count, system_);
+        related_ = system_;
+        const double variance = noise_.variance(base_.chi2);
+        for (int unknown = 0; unknown < border; ++unknown) {
+            const int parameter = unknown - base_.fluxes;
+            if (parameter < 0 ? base_.flux[unknown] <= 0 : !space_.is_free(parameter)) continue;
+            const double reach =
+                parameter < 0 ? infinity : space_.linear_reach(base_.placement, parameter);
+            system_.set(unknown, unknown, system_(unknown, unknown) + variance / (reach * reach));
+            system_.sweep(unknown);
+        }
+        const double before = system_(border, border);
+        for (int index = first; index < first + candidate.count; ++index) {
+            system_.set(index, index, system_(index, index) + 1e-4 * related_(index, index));
+            system_.sweep(index);
+        }
+        double size = 0;
+        for (int row = first; row < first + candidate.count; ++row) {
+            for (int other = first; other < first + candidate.count; ++other) {
+                size += system_(border, row) * related_(row, other) * system_(border, other);
+            }
+        }
+        candidate.gain = before - system_(border, border);
+        const double significant =
+            (7 + 2.5 * candidate.count) * noise_.variance(base_.chi2 - candidate.gain);
+        if (!(candidate.gain > std::max(significant, best_.gain) && size < largest * largest))
+            return;
+        best_ = candidate;
+        std::swap(trial_, chosen_);
+    }
+
+    // A phase error adds a little of the lines' Hilbert transform.
+    void weigh_phase() {
+        float* lines = scratch_[0];
+        model_.sum_lines(base_, lines);
+        for (int at = 0; at < layout_.slots; at += float_lanes) {
+            Floats sum[4] = {};
+            for (int slot = 0; slot < layout_.slots; slot += 4) {
+                for (int part = 0; part < 4; ++part) {
+                    sum[part] +=
+                        lines[slot + part] * load(&hilbert_[layout_.slots + at - slot - part]);
+                }
+            }
+            store(trial_[0] + at,
+                  (sum[0] + sum[1] + sum[2] + sum[3]) * load(spectrum_.usable() + at));
+        }
+        weigh({0, 1, phase_corrected}, largest_phase * std::sqrt(dot(lines, lines, layout_.slots)));
+    }
+
+    // Fills the trial columns over some slots with `shape(slot, index)`, and weighs them as a
+    // change of the continuum by at most `depth` times its level over about `channels`.
+    template <class Shape>
+    void weigh_continuum(Span span, double depth, double channels, int window, bool is_smooth,
+                         Shape&& shape) {
+        Candidate candidate{0, set_size, continuum_corrected, window};
+        for (int index = 0; index < set_size; ++index) {
+            std::fill_n(trial_[index], layout_.slots, 0.0f);
+            for (int slot = span.begin; slot < span.end; ++slot)
+                trial_[index][slot] = shape(slot, index);
+            candidate.probe[index] = is_smooth ? trial_[index][spectrum_.probe_slot()] : 0;
+            spectrum_.prepare(trial_[index]);
+        }
+        weigh(candidate, depth * std::abs(base_.continuum) * std::sqrt(channels));
+    }
+
+    // Further Chebyshev polynomials, and a filter's fall at either end.
+    void weigh_bends(int window) {
+        const Span span = layout_.windows[window];
+        const int length = span.end - span.begin, order = orders_[window];
+        if (length < 8 * (order + set_size)) return;
+        if (order + set_size <= highest_order) {
+            weigh_continuum(span, 0.5, length, window, true, [&](int slot, int index) {
+                const float x = float(2 * (slot - span.begin) + 1 - length) / length;
+                float lower = 1, value = x;
+                for (int n = 1; n < order + index; ++n)
+                    lower = std::exchange(value, 2 * x * value - lower);
+                return value;
+            });
+        }
+        for (const bool at_start : {true, false}) {
+            const int reach = length / 4;
+            const Span end =
+                at_start ? Span{span.begin, span.begin + reach} : Span{span.end - reach, span.end};
+            weigh_continuum(end, 0.7, reach, -1, true, [&](int slot, int index) {
+                float fall = 1 - float(at_start ? slot - span.begin : span.end - 1 - slot) / reach;
+                for (int squarings = 0; squarings < index + 2; ++squarings) fall *= fall;
+                return fall;
+            });
+        }
+    }
+
+    // Gaussian troughs of a few widths, with freedom to shift and widen. They are tried under the
+    // first component, and where the residual dips most.
+    void weigh_absorption(double position) {
+        const auto [low, high] = space_.range(0);
+        for (const double broadening : {150.0, 280.0, 520.0}) {
+            const double width = space_.observed_width(space_.spread_of(broadening));
+            const double sigma = width * position / speed_of_light;
+            const Gaussian<float> trough(sigma);
+            const auto draw = [&](double rapidity) {
+                const double centre = position * doppler_factor(setup_.lines, rapidity);
+                const Span span = layout_.between(centre - 5 * sigma, centre + 5 * sigma);
+                Floats overlap{};
+                for (int at = span.begin / float_lanes * float_lanes; at < span.end;
+                     at += float_lanes) {
+                    const Sample<float> sample = trough(layout_.offsets(at, centre));
+                    store(scratch_[0] + at, sample.value);
+                    store(scratch_[1] + at, sample.slope);
+                    store(scratch_[2] + at, sample.curvature);
+                    overlap +=
+                        sample.value * load(base_.residual[0] + at) * load(spectrum_.weight() + at);
+                }
+                return std::pair{span, sum_lanes<float>(overlap)};
+            };
+            std::pair<float, double> deepest{0, low};
+            for (double rapidity = low - 1000; rapidity < high + 1000; rapidity += 0.7 * width) {
+                deepest = std::min(deepest, {draw(rapidity).second, rapidity});
+            }
+            const double under_lines =
+                base_.placement.count ? base_.placement.component[0].rapidity : deepest.second;
+            for (const double rapidity : {deepest.second, under_lines}) {
+                const auto [span, overlap] = draw(rapidity);
+                if (overlap >= 0) continue;
+                weigh_continuum(span, 0.8, 0.18 * (span.end - span.begin), -1, false,
+                                [&](int slot, int index) { return scratch_[index][slot]; });
+            }
+        }
+    }
+
+    const FitSetup& setup_;
+    const Layout& layout_;
+    const KinematicSpace& space_;
+    Spectrum& spectrum_;
+    const NoiseLevel& noise_;
+    Model& model_;
+    const std::size_t slots_ = layout_.slots;
+    Columns trial_{set_size, slots_}, chosen_{set_size, slots_}, scratch_{set_size, slots_};
+    Expansion base_{layout_.slots};
+    SymmetricMatrix system_, related_;
+    Candidate best_{};
+    std::vector<float> hilbert_;  // the transform's kernel, by lag
+    std::vector<int> orders_;     // the terms of each window's polynomial so far
+    std::int32_t flags_ = 0;
+};
