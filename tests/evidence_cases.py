@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import astropy.units as u
 import numpy as np
 import reference
 from astropy.table import Table
-from simulated import KM_S, SN3, as_spectrum
+from scipy.ndimage import correlate1d
+from simulated import KM_S, SN3, as_spectrum, grating_spectrum
 
 import ifuml
+from ifuml.instruments import Grating
 
 # The counts that each kind of spectrum compares.
 KINDS = {
@@ -17,7 +20,9 @@ KINDS = {
     "blend": (1, 2),
     "faint second": (1, 2),
     "third": (2, 3),
+    "grating": (1, 2),
 }
+WAVELENGTH = np.arange(6450, 6840, 0.9)
 
 
 def _components(kind, rng):
@@ -49,28 +54,49 @@ def _components(kind, rng):
     }[kind]
 
 
+def _grating_spectrum(rng, velocity, broadening, snr, ratios, correlated):
+    """Brighter lines with their own photon noise, so that weights vary across them."""
+    halpha = 4 * snr * np.hypot(broadening, 39) * 0.055
+    fluxes = {name: halpha * ratio for name, ratio in ratios.items()}
+    lines = reference.grating_lines(WAVELENGTH, 2, 1.3 * velocity, broadening, fluxes).sum(axis=0)
+    noise, sigma = rng.normal(size=lines.size), np.sqrt(1 + lines / 6)
+    return lines + sigma * (correlate1d(noise, np.sqrt([0.9, 0.1])) if correlated else noise), sigma
+
+
+def _sitelle_spectrum(rng, velocity, broadening, snr, ratios, correlated):
+    axis, width = SN3.spectral_axis.value, SN3.sinc_width.value
+    halpha = snr * reference.sincgauss_area(15237 * broadening / reference.C, width) * 0.4307
+    fluxes = {name: halpha * ratio for name, ratio in ratios.items()}
+    if correlated:
+        noise = reference.sitelle_noise(rng, axis.shape, SN3.zpd_index)
+    else:
+        noise = rng.normal(size=axis.size)
+    return reference.sitelle_lines(axis, width, velocity, broadening, fluxes).sum(axis=0) + noise
+
+
 def fitted_cases(kind, seeds, correlated):
     """Fit a spectrum for each seed. Rows of plain noise follow them, to settle the noise model."""
-    axis, width, rows = SN3.spectral_axis.value, SN3.sinc_width.value, []
+    rows = []
     for seed in [*seeds, *range(10_000, 10_040)]:
         rng = np.random.default_rng([seed, list(KINDS).index(kind), correlated])
-        velocity, broadening, snr = np.transpose(
-            _components(kind if seed < 10_000 else "noise", rng)
-        )
-        halpha = snr * reference.sincgauss_area(15237 * broadening / reference.C, width) * 0.4307
-        nii = np.exp(rng.uniform(np.log(0.03), 0, snr.size))
+        scene = ("blend", "faint second", "single")[seed % 3] if kind == "grating" else kind
+        truth = np.array(_components(scene if seed < 10_000 else "noise", rng), dtype=float).T
+        nii = np.exp(rng.uniform(np.log(0.03), 0, truth.shape[1]))
         ratios = {"Halpha": 1, "NII6583": nii, "SII6716": 0.3 * nii, "SII6731": 0.22 * nii}
-        fluxes = {name: halpha * ratio for name, ratio in ratios.items()}
-        if correlated:
-            noise = reference.sitelle_noise(rng, axis.shape, SN3.zpd_index)
-        else:
-            noise = rng.normal(size=axis.size)
-        rows.append(
-            reference.sitelle_lines(axis, width, velocity, broadening, fluxes).sum(0) + noise
+        if kind == "grating":
+            truth[2, 1:] /= 3 if scene == "faint second" else 1
+        make = _grating_spectrum if kind == "grating" else _sitelle_spectrum
+        rows.append(make(rng, *truth, ratios, correlated))
+    rows = np.array(rows)
+    if kind == "grating":
+        data = (
+            grating_spectrum(rows[:, 0], WAVELENGTH, rows[:, 1]),
+            Grating(fwhm=2 * u.AA, medium="air"),
         )
+    else:
+        data = as_spectrum(rows), SN3
     return ifuml.fit(
-        as_spectrum(np.array(rows)),
-        SN3,
+        *data,
         max_components=KINDS[kind][1],
         velocity_range=(-1000, 1000) * KM_S,
         correlated_noise=correlated,

@@ -1,6 +1,7 @@
 import astropy.units as u
 import numpy as np
 import pytest
+import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -61,7 +62,7 @@ def test_strong_lines_tie_their_doublets_by_flux():
         if line not in free
     }
     assert ties == {"NII6548": ("NII6583", 2.948), "OIII4959": ("OIII5007", 2.98)}
-    assert {line.name for line in STRONG_LINES} == set(LINES) - {"OI6300", "HeI6678"}
+    assert {line.name for line in STRONG_LINES} == set(reference.AIR)
 
 
 def test_names_in_any_case_mix_with_own_lines():
@@ -78,7 +79,7 @@ def test_half_of_a_built_in_doublet_is_free():
 @pytest.mark.parametrize(
     ("build", "cause"),
     [
-        (lambda: resolve_lines("Hgamma"), "unknown line"),
+        (lambda: resolve_lines("Hzeta"), "unknown line"),
         (lambda: resolve_lines([]), "give 1 to"),
         (lambda: resolve_lines(["Halpha", "HALPHA"]), "twice"),
         (lambda: resolve_lines(Line("A", 1 * u.um, tied_to="B")), "not among the lines"),

@@ -9,11 +9,14 @@ constexpr int float_lanes = lanes<float>;
 // Columns come in whole strips on every target, so all targets lay channels out alike.
 constexpr int strip = 16;
 
-// Zero-filled, aligned columns. A strip of zeros on either side lets filters overrun them.
+// After its channels, a column has room for this many more entries. Continuum explains them.
+constexpr int tail = 2 * strip;
+
+// Zero-filled, aligned columns. A strip of zeros before each lets filters overrun it.
 class Columns {
   public:
     Columns(std::size_t count, std::size_t length)
-        : stride_(length + strip), storage_(count * stride_ + 3 * strip) {
+        : stride_(length + tail + strip), storage_(count * stride_ + 3 * strip) {
         const auto address = reinterpret_cast<std::uintptr_t>(storage_.data()) / sizeof(float);
         first_ = storage_.data() + 2 * strip - address % strip;
     }
@@ -47,13 +50,14 @@ inline void add_multiple(float* to, const float* from, float factor, const float
 // The dot products of each of columns `first` to `last` with itself and all before it.
 class DotProducts {
   public:
-    DotProducts(int most, int length)
-        : length_(length), stride_(most + tile_columns), product_((most + tile_rows) * stride_) {}
+    explicit DotProducts(int most)
+        : stride_(most + tile_columns), product_((most + tile_rows) * stride_) {}
 
     // Requires column <= row.
     double operator()(int row, int column) const { return product_[row * stride_ + column]; }
 
-    void compute(const std::vector<const float*>& columns, int first, int last) {
+    void compute(const std::vector<const float*>& columns, int first, int last, int length) {
+        length_ = length;
         for (int row = first; row < last; row += tile_rows) {
             for (int column = 0; column < std::min(row + tile_rows, last); column += tile_columns) {
                 tile(columns.data(), row, column, last - 1);
@@ -82,6 +86,6 @@ class DotProducts {
         }
     }
 
-    int length_, stride_;
+    int length_ = 0, stride_;
     std::vector<float> product_;
 };

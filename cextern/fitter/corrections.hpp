@@ -1,8 +1,9 @@
 // Keeps the imperfections of real spectra from passing for components.
 //
 // Three kinds of correction are tried on the residuals: a continuum that bends more than its
-// polynomial, stellar absorption under Balmer lines, and the phase error of an interferometer. One
-// that is significant and of a believable size joins the continuum, for every count of components.
+// polynomial, stellar absorption under Balmer lines, and the phase error of an interferometer. Each
+// has a Gaussian prior on its size. One that is significant joins the continuum, for every count of
+// components.
 #pragma once
 
 #include "model.hpp"
@@ -24,6 +25,7 @@ class Corrections {
 
     void clear() {
         flags_ = 0;
+        has_trough_.assign(setup_.absorbs.size(), false);
         orders_.assign(layout_.windows.size(), setup_.continuum_terms);
     }
     std::int32_t flags() const { return flags_; }
@@ -36,13 +38,10 @@ class Corrections {
         const double sigma = std::sqrt(noise_.variance(best.chi2));
         const bool has_continuum = std::max(best.continuum, none.continuum) > 1.5 * sigma;
         const int count = best.placement.count;
-        int broad = 0;
-        for (int index = 0; index < count; ++index) {
-            broad += space_.broadening(best.placement.component[index].spread) > 150;
-        }
-        if (count > 0 && broad == count &&
-            correct(none, 0.3 * (none.chi2 - best.chi2), has_continuum, false))
+        if (has_continuum && looks_like_continuum(best, none) &&
+            correct(none, 0.3 * (none.chi2 - best.chi2), true, false)) {
             return true;
+        }
         if (correct(best, 0, has_continuum && has_smooth_residuals(best, sigma),
                     is_complete && is_bright(best, sigma)))
             return true;
@@ -54,7 +53,21 @@ class Corrections {
   private:
     static constexpr int set_size = 3;  // of the columns that are tried together
     static constexpr int highest_order = 12;
-    static constexpr double largest_phase = 0.25;  // radians
+
+    // Whether all components are broad, and faint beside the continuum.
+    bool looks_like_continuum(const Expansion& best, const Expansion& none) const {
+        const int line = setup_.reference_line;
+        const double channel =
+            speed_of_light * setup_.lines.channel_width[line] / setup_.lines.position[line];
+        double channels = 0;
+        for (int index = 0; index < best.placement.count; ++index) {
+            const double spread = best.placement.component[index].spread;
+            if (space_.broadening(spread) < 120) return false;
+            channels += 2 * space_.observed_width(spread) / channel;
+        }
+        return channels > 0 &&
+               none.chi2 - best.chi2 < std::pow(0.25 * none.continuum, 2) * channels;
+    }
 
     // Whether a phase error of 0.1 rad could be seen.
     bool is_bright(const Expansion& point, double sigma) const {
@@ -84,17 +97,19 @@ class Corrections {
             spectrum_.freedom() < 4 * set_size + 2 * base.unknowns()) {
             return false;
         }
+        spectrum_.open_tail();
         model_.expand(base.placement, base_);
         best_ = {least_gain};
         if (try_phase) weigh_phase();
         for (std::size_t window = 0; try_continuum && window < orders_.size(); ++window)
             weigh_bends(int(window));
         for (std::size_t line = 0; try_continuum && line < setup_.absorbs.size(); ++line) {
-            if (setup_.absorbs[line]) weigh_absorption(setup_.lines.position[line]);
+            if (setup_.absorbs[line]) weigh_absorption(int(line));
         }
         for (int index = 0; index < best_.count; ++index)
             spectrum_.add_to_continuum(chosen_[index], best_.probe[index]);
         if (best_.window >= 0) orders_[best_.window] += set_size;
+        if (best_.absorber >= 0) has_trough_[best_.absorber] = true;
         flags_ |= best_.flag;
         return best_.count > 0;
     }
@@ -103,16 +118,23 @@ class Corrections {
         double gain;
         int count = 0;
         std::int32_t flag = 0;
-        int window = -1;  // whose polynomial it continues
+        int window = -1;    // whose polynomial it continues
+        int absorber = -1;  // the line that it lies under
         std::array<double, set_size> probe{};
     };
 
+    // Gives a trial column's coefficient a Gaussian prior.
+    void limit(int index, double sigma) {
+        float* own_tail = trial_[index] + layout_.slots;
+        std::fill_n(own_tail, tail, 0.0f);
+        own_tail[tail - spectrum_.continuum().room() + index] =
+            float(std::sqrt(noise_.variance(base_.chi2)) / sigma);
+    }
+
     // Fits the columns in `trial_` along with all else, and keeps them if they are the best so far.
-    // The size of their sum may not exceed `largest`, in root sum of squares.
-    void weigh(Candidate candidate, double largest) {
+    void weigh(Candidate candidate) {
         const int first = base_.unknowns() + 1, border = first - 1;
         model_.relate(base_, trial_, candidate.count, system_);
-        related_ = system_;
         const double variance = noise_.variance(base_.chi2);
         for (int unknown = 0; unknown < border; ++unknown) {
             const int parameter = unknown - base_.fluxes;
@@ -123,21 +145,13 @@ class Corrections {
             system_.sweep(unknown);
         }
         const double before = system_(border, border);
-        for (int index = first; index < first + candidate.count; ++index) {
-            system_.set(index, index, system_(index, index) + 1e-4 * related_(index, index));
-            system_.sweep(index);
-        }
-        double size = 0;
-        for (int row = first; row < first + candidate.count; ++row) {
-            for (int other = first; other < first + candidate.count; ++other) {
-                size += system_(border, row) * related_(row, other) * system_(border, other);
-            }
-        }
+        for (int index = first; index < first + candidate.count; ++index) system_.sweep(index);
         candidate.gain = before - system_(border, border);
         const double significant =
             (7 + 2.5 * candidate.count) * noise_.variance(base_.chi2 - candidate.gain);
-        if (!(candidate.gain > std::max(significant, best_.gain) && size < largest * largest))
-            return;
+        if (!(candidate.gain > std::max(significant, best_.gain))) return;
+        const bool is_first_trough = candidate.absorber >= 0 && !has_trough_[candidate.absorber];
+        if (is_first_trough && system_(border, first) >= 0) return;
         best_ = candidate;
         std::swap(trial_, chosen_);
     }
@@ -157,23 +171,27 @@ class Corrections {
             store(trial_[0] + at,
                   (sum[0] + sum[1] + sum[2] + sum[3]) * load(spectrum_.usable() + at));
         }
-        weigh({0, 1, phase_corrected}, largest_phase * std::sqrt(dot(lines, lines, layout_.slots)));
+        limit(0, 0.1);  // radians
+        weigh({0, 1, phase_corrected});
     }
 
-    // Fills the trial columns over some slots with `shape(slot, index)`, and weighs them as a
-    // change of the continuum by at most `depth` times its level over about `channels`.
+    // Fills the trial columns over some slots with `shape(slot, index)`, and weighs them as changes
+    // of the continuum by about `depth` times its level.
     template <class Shape>
-    void weigh_continuum(Span span, double depth, double channels, int window, bool is_smooth,
-                         Shape&& shape) {
-        Candidate candidate{0, set_size, continuum_corrected, window};
+    void weigh_continuum(Span span, double depth, int window, int absorber, Shape&& shape) {
+        Candidate candidate{0, set_size, continuum_corrected, window, absorber};
         for (int index = 0; index < set_size; ++index) {
-            std::fill_n(trial_[index], layout_.slots, 0.0f);
-            for (int slot = span.begin; slot < span.end; ++slot)
-                trial_[index][slot] = shape(slot, index);
-            candidate.probe[index] = is_smooth ? trial_[index][spectrum_.probe_slot()] : 0;
-            spectrum_.prepare(trial_[index]);
+            float *column = trial_[index], height = 1e-30f;
+            std::fill_n(column, layout_.slots, 0.0f);
+            for (int slot = span.begin; slot < span.end; ++slot) {
+                column[slot] = shape(slot, index);
+                height = std::max(height, std::abs(column[slot]));
+            }
+            candidate.probe[index] = absorber < 0 ? column[spectrum_.probe_slot()] : 0;
+            spectrum_.prepare(column);
+            limit(index, depth * std::abs(base_.continuum) / height);
         }
-        weigh(candidate, depth * std::abs(base_.continuum) * std::sqrt(channels));
+        weigh(candidate);
     }
 
     // Further Chebyshev polynomials, and a filter's fall at either end.
@@ -182,7 +200,7 @@ class Corrections {
         const int length = span.end - span.begin, order = orders_[window];
         if (length < 8 * (order + set_size)) return;
         if (order + set_size <= highest_order) {
-            weigh_continuum(span, 0.5, length, window, true, [&](int slot, int index) {
+            weigh_continuum(span, 0.2, window, -1, [&](int slot, int index) {
                 const float x = float(2 * (slot - span.begin) + 1 - length) / length;
                 float lower = 1, value = x;
                 for (int n = 1; n < order + index; ++n)
@@ -194,7 +212,7 @@ class Corrections {
             const int reach = length / 4;
             const Span end =
                 at_start ? Span{span.begin, span.begin + reach} : Span{span.end - reach, span.end};
-            weigh_continuum(end, 0.7, reach, -1, true, [&](int slot, int index) {
+            weigh_continuum(end, 0.5, -1, -1, [&](int slot, int index) {
                 float fall = 1 - float(at_start ? slot - span.begin : span.end - 1 - slot) / reach;
                 for (int squarings = 0; squarings < index + 2; ++squarings) fall *= fall;
                 return fall;
@@ -203,10 +221,16 @@ class Corrections {
     }
 
     // Gaussian troughs of a few widths, with freedom to shift and widen. They are tried under the
-    // first component, and where the residual dips most.
-    void weigh_absorption(double position) {
+    // first component, and where the residual stands out most. The first must be a dip, and wider
+    // than the emission, whose own shape it could otherwise mend. Later ones refine it.
+    void weigh_absorption(int line) {
         const auto [low, high] = space_.range(0);
+        const double position = setup_.lines.position[line];
+        const bool refines = has_trough_[line];
+        const double emission =
+            base_.placement.count ? space_.broadening(base_.placement.component[0].spread) : 0;
         for (const double broadening : {150.0, 280.0, 520.0}) {
+            if (!refines && broadening < 1.2 * emission) continue;
             const double width = space_.observed_width(space_.spread_of(broadening));
             const double sigma = width * position / speed_of_light;
             const Gaussian<float> trough(sigma);
@@ -216,7 +240,7 @@ class Corrections {
                 Floats overlap{};
                 for (int at = span.begin / float_lanes * float_lanes; at < span.end;
                      at += float_lanes) {
-                    const Sample<float> sample = trough(layout_.offsets(at, centre));
+                    const Sample<float> sample = trough(layout_.offsets_from(centre)(at));
                     store(scratch_[0] + at, sample.value);
                     store(scratch_[1] + at, sample.slope);
                     store(scratch_[2] + at, sample.curvature);
@@ -227,14 +251,15 @@ class Corrections {
             };
             std::pair<float, double> deepest{0, low};
             for (double rapidity = low - 1000; rapidity < high + 1000; rapidity += 0.7 * width) {
-                deepest = std::min(deepest, {draw(rapidity).second, rapidity});
+                const float overlap = draw(rapidity).second;
+                deepest = std::min(deepest, {refines ? -std::abs(overlap) : overlap, rapidity});
             }
             const double under_lines =
                 base_.placement.count ? base_.placement.component[0].rapidity : deepest.second;
             for (const double rapidity : {deepest.second, under_lines}) {
                 const auto [span, overlap] = draw(rapidity);
-                if (overlap >= 0) continue;
-                weigh_continuum(span, 0.8, 0.18 * (span.end - span.begin), -1, false,
+                if (overlap >= 0 && !refines) continue;
+                weigh_continuum(span, refines ? 0.04 : 0.2, -1, line,
                                 [&](int slot, int index) { return scratch_[index][slot]; });
             }
         }
@@ -249,9 +274,10 @@ class Corrections {
     const std::size_t slots_ = layout_.slots;
     Columns trial_{set_size, slots_}, chosen_{set_size, slots_}, scratch_{set_size, slots_};
     Expansion base_{layout_.slots};
-    SymmetricMatrix system_, related_;
+    SymmetricMatrix system_;
     Candidate best_{};
-    std::vector<float> hilbert_;  // the transform's kernel, by lag
-    std::vector<int> orders_;     // the terms of each window's polynomial so far
+    std::vector<float> hilbert_;    // the transform's kernel, by lag
+    std::vector<int> orders_;       // the terms of each window's polynomial so far
+    std::vector<char> has_trough_;  // by line
     std::int32_t flags_ = 0;
 };

@@ -6,10 +6,10 @@
 
 class Diagnosis {
   public:
-    Diagnosis(const FitSetup& setup, const Layout& layout, const KinematicSpace& space,
+    Diagnosis(const FitSetup& setup, const Model& model, const KinematicSpace& space,
               const Spectrum& spectrum, const Estimate& estimate)
         : setup_(setup),
-          layout_(layout),
+          model_(model),
           space_(space),
           spectrum_(spectrum),
           estimate_(estimate),
@@ -74,31 +74,18 @@ class Diagnosis {
 
     // Whether the residuals under the component's lines clearly exceed those elsewhere.
     bool leaves_residuals(int component, const Expansion& point) const {
-        const auto [rapidity, spread] = estimate_.placement.component[component];
-        const double factor = doppler_factor(setup_.lines, rapidity);
-        const float reach = float(4 * space_.observed_width(spread) / speed_of_light);
-        Floats inside{}, outside{}, power{};
-        for (int at = 0; at < layout_.slots; at += float_lanes) {
-            Floats under{};
-            for (const double position : setup_.lines.position) {
-                const Floats distance = magnitude<float>(layout_.offsets(at, position * factor));
-                under = distance < reach * float(position) ? load(spectrum_.usable() + at) : under;
-            }
-            const Floats residual = load(point.residual[0] + at);
-            inside += under;
-            outside += load(spectrum_.usable() + at) - under;
-            power += under * residual * residual;
-        }
-        const double count = sum_lanes<float>(inside), others = sum_lanes<float>(outside);
+        const auto [power, count] =
+            model_.residual_under(point, estimate_.placement.component[component], 4);
+        const double others = spectrum_.usable_count() - count;
         if (count == 0 || others < 16) return false;
-        const double mean = sum_lanes<float>(power) / count;
+        const double mean = power / count;
         const double usual = std::max(point.chi2 - mean * count, 0.0) / others;
         const double allowed = std::exp(5 * std::sqrt(2 / count + 2 / others));  // five sigma
         return mean > estimate_.variance && mean > allowed * usual;
     }
 
     const FitSetup& setup_;
-    const Layout& layout_;
+    const Model& model_;
     const KinematicSpace& space_;
     const Spectrum& spectrum_;
     const Estimate& estimate_;

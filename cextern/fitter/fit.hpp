@@ -86,14 +86,13 @@ class Report {
 
     Solver& solver_;
     const FitSetup& setup_ = solver_.setup;
-    const Layout& layout_ = solver_.layout;
     const KinematicSpace& space_ = solver_.space;
     const Spectrum& spectrum_ = solver_.spectrum;
     const Estimate& estimate_ = solver_.estimate;
     Search& search_ = solver_.search;
     const FitOutput& output_;
     const int groups_;
-    const Diagnosis diagnosis_{setup_, layout_, space_, spectrum_, estimate_};
+    const Diagnosis diagnosis_{setup_, solver_.model, space_, spectrum_, estimate_};
 };
 
 inline void fit(const FitSetup& setup, SpectraView flux, SpectraView sigma, Rows width,

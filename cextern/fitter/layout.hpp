@@ -33,11 +33,28 @@ class Layout {
         }
     }
 
-    // The offsets from `centre` of a vector of slots. Each position is held as two floats.
-    IFUML_INLINE Floats offsets(int slot, double centre) const {
-        const float coarse = float(centre), fine = float(centre - coarse);
-        return (load(split_position_[0] + slot) - coarse) +
-               (load(split_position_[1] + slot) - fine);
+    // Gives the offsets from a centre of a vector of slots. Each position is held as two floats.
+    struct Offsets {
+        const float *coarse, *fine;
+        float coarse_centre, fine_centre;
+        IFUML_INLINE Floats operator()(int slot) const {
+            return (load(coarse + slot) - coarse_centre) + (load(fine + slot) - fine_centre);
+        }
+    };
+
+    IFUML_INLINE Offsets offsets_from(double centre) const {
+        return {split_position_[0], split_position_[1], float(centre),
+                float(centre - float(centre))};
+    }
+
+    // The whole strips that hold the positions from `low` to `high`.
+    Span strips_between(double low, double high) const {
+        Span span{0, 0};
+        for (int first = 0; first < slots; first += strip) {
+            span.begin += position[first + strip - 1] < low ? strip : 0;
+            span.end += position[first] <= high ? strip : 0;
+        }
+        return {span.begin, std::max(span.begin, span.end)};
     }
 
     // The slots with positions from `low` to `high`.

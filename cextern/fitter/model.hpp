@@ -34,8 +34,7 @@ class Model {
           profiles_(3 * setup.components * groups_, layout.slots),
           changes_(2 * setup.components, layout.slots),
           products_(layout.continuum_count + Continuum::most_corrections + 5 +
-                        setup.components * (groups_ + 2),
-                    layout.slots) {}
+                    setup.components * (groups_ + 2)) {}
 
     void use_widths(const double* width) { width_ = width; }
     const double* widths() const { return width_; }
@@ -48,7 +47,7 @@ class Model {
         }
         columns_.push_back(spectrum_.data());
         for (int index = 0; index < out.fluxes; ++index) columns_.push_back(value(index));
-        products_.compute(columns_, column_of(0), column_of(out.fluxes));
+        products_.compute(columns_, column_of(0), column_of(out.fluxes), length());
         out.normal.reset(out.unknowns() + 1);
         fill_normal(0, out.fluxes, out);
         solve_fluxes(out);
@@ -57,7 +56,7 @@ class Model {
         for (int index = 0; index < placement.count; ++index) draw_changes(index, out);
         columns_.push_back(out.residual[0]);
         const int border = out.unknowns();
-        products_.compute(columns_, column_of(out.fluxes), column_of(border + 1));
+        products_.compute(columns_, column_of(out.fluxes), column_of(border + 1), length());
         fill_normal(out.fluxes, border, out);
         for (int unknown = 0; unknown < border; ++unknown) {
             out.normal.set(border, unknown, products_(column_of(border), column_of(unknown)));
@@ -72,7 +71,7 @@ class Model {
         const int first = base.unknowns() + 1;
         columns_.resize(column_of(first));
         for (int index = 0; index < count; ++index) columns_.push_back(more[index]);
-        products_.compute(columns_, column_of(first), column_of(first + count));
+        products_.compute(columns_, column_of(first), column_of(first + count), length());
         out.reset(first + count);
         for (int row = 0; row < first + count; ++row) {
             for (int other = 0; other <= row; ++other) {
@@ -89,17 +88,39 @@ class Model {
         }
     }
 
+    struct Part {
+        double power, channels;
+    };
+
+    // The residual's sum of squares within `reach` observed sigmas of a component's lines.
+    Part residual_under(const Expansion& point, Kinematics component, double reach) const {
+        const double factor = doppler_factor(setup_.lines, component.rapidity);
+        const float share = float(reach * space_.observed_width(component.spread) / speed_of_light);
+        Floats channels{}, power{};
+        for (int at = 0; at < layout_.slots; at += float_lanes) {
+            Floats under{};
+            for (const double position : setup_.lines.position) {
+                const Floats distance =
+                    magnitude<float>(layout_.offsets_from(position * factor)(at));
+                under = distance < share * float(position) ? load(spectrum_.usable() + at) : under;
+            }
+            channels += under;
+            power += under * load(point.residual[0] + at) * load(point.residual[0] + at);
+        }
+        return {sum_lanes<float>(power), sum_lanes<float>(channels)};
+    }
+
     // Chi-squared with the fluxes given, and only the continuum fitted.
     double chi2_at(const Placement& placement, const double* flux, Expansion& scratch) {
         draw(placement, scratch);
         float* residual = scratch.residual[0];
-        std::copy_n(spectrum_.data(), layout_.slots, residual);
+        std::copy_n(spectrum_.data(), length(), residual);
         for (int index = 0; index < scratch.fluxes; ++index) {
             if (!scratch.covered[index]) continue;
             add_multiple(residual, residual, float(-flux[index]), value(index), layout_.slots);
         }
         spectrum_.continuum().project_out(residual);
-        return dot(residual, residual, layout_.slots);
+        return dot(residual, residual, length());
     }
 
   private:
@@ -114,6 +135,8 @@ class Model {
     float* value(int flux) { return profiles_[3 * flux]; }
     float* derivative(int flux, int parameter) { return profiles_[3 * flux + 1 + parameter]; }
 
+    int length() const { return spectrum_.continuum().length(); }
+
     // Unknown -1 is the data.
     int column_of(int unknown) const { return spectrum_.continuum().rank() + 1 + unknown; }
 
@@ -122,22 +145,32 @@ class Model {
         float area, by_rapidity, by_spread;
     };
 
-    // Adds a line to a flux's columns. Returns its sum of squares over the usable channels.
+    // Adds a line to a flux's columns. Returns its sum of squares over the usable channels near it.
     template <class Profile>
     float add_line(const Profile& profile, const Line line, int flux) {
-        Span span{0, layout_.slots};
-        if (profile.reach() < infinity) {
-            span = layout_.between(line.centre - profile.reach(), line.centre + profile.reach());
-        }
         float *values = value(flux), *first = derivative(flux, 0), *second = derivative(flux, 1);
         const float *weight = spectrum_.weight(), *usable = spectrum_.usable();
-        Floats power{};
-        for (int at = span.begin / float_lanes * float_lanes; at < span.end; at += float_lanes) {
-            const Sample<float> sample = profile(layout_.offsets(at, line.centre));
+        const Layout::Offsets offsets = layout_.offsets_from(line.centre);
+        const auto add = [=](int at, const Sample<float>& sample) {
             store(values + at, load(values + at) + sample.value * line.area * load(weight + at));
             store(first + at, load(first + at) + sample.slope * line.by_rapidity);
             store(second + at, load(second + at) + sample.curvature * line.by_spread);
+        };
+        const Span near =
+            layout_.strips_between(line.centre - profile.reach(), line.centre + profile.reach());
+        Floats power{};
+        for (int at = near.begin; at < near.end; at += float_lanes) {
+            const Sample<float> sample = profile(offsets(at));
+            add(at, sample);
             power += sample.value * sample.value * load(usable + at);
+        }
+        if constexpr (Profile::has_wings) {
+            const Profile own = profile;  // a copy stays in registers while the columns are written
+            for (const Span wing : {Span{0, near.begin}, Span{near.end, layout_.slots}}) {
+#pragma GCC unroll 2
+                for (int at = wing.begin; at < wing.end; at += float_lanes)
+                    add(at, own.wing(offsets(at)));
+            }
         }
         return sum_lanes<float>(power);
     }
@@ -218,7 +251,7 @@ class Model {
     }
 
     void fill_residual(Expansion& out) {
-        const int slots = layout_.slots;
+        const int slots = length();
         float* residual = out.residual[0];
         std::copy_n(spectrum_.data(), slots, residual);
         out.continuum = spectrum_.own_continuum();

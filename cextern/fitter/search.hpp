@@ -82,7 +82,9 @@ class Search {
         // Blends are sought only where the last component was worth having.
         const bool is_firm = count > 1 && log_evidence_[count - 1] > log_evidence_[count - 2] - 1;
         const auto try_splits = [&] {
-            for (int index = 0; is_firm && index < count - 1; ++index) split(fewer.point, index);
+            for (int index = 0; is_firm && index < count - 1; ++index) {
+                if (could_split_win(fewer.point, index, more)) split(fewer.point, index);
+            }
         };
         filter_.scan(fewer.point.residual[0]);
         const Peak highest = filter_.take_peak();
@@ -114,6 +116,14 @@ class Search {
             add_at(fewer, peak);
             peak = filter_.take_peak();
         }
+    }
+
+    // A split gains no more than the residual around the component.
+    bool could_split_win(const Expansion& fewer, int index, Modes& more) const {
+        if (more.empty()) return true;
+        const double rival = more.best().point.chi2;
+        const double most = model_.residual_under(fewer, fewer.placement.component[index], 5).power;
+        return fewer.chi2 - most < rival + prior_leeway * noise_.variance(rival);
     }
 
     // Replaces a component by a pair side by side, and by a core with wings.

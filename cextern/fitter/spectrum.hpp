@@ -53,11 +53,14 @@ class Spectrum {
             ++weight_version_;
         }
         continuum_.keep_first(polynomial_rank_);
+        std::fill_n(columns_[data_column] + layout_.slots, tail, 0.0f);
         whiten(columns_[data_column]);
         own_continuum_ = continuum_.project_out(columns_[data_column]);
         remove_continuum();  // again, for what rounding left
         return freedom() >= int(setup_.strength.size()) + least_spare_freedom && coverage() > 0;
     }
+
+    void open_tail() { continuum_.open_tail(); }
 
     // Takes a weighted, whitened column.
     void add_to_continuum(const float* column, double probe) {
@@ -145,6 +148,7 @@ class Spectrum {
     double own_continuum() const { return own_continuum_; }  // the probe of the data
     double power() const { return power_; }                  // their sum of squares, without it
 
+    double usable_count() const { return usable_; }
     double scale() const { return scale_; }  // the flux that is 1 here
     double freedom() const { return usable_ * setup_.independent_share - continuum_.rank(); }
     double supplied_variance() const { return has_sigma_ ? supplied_variance_ : 0; }
@@ -237,7 +241,7 @@ class Spectrum {
 
     void remove_continuum() {
         own_continuum_ += continuum_.project_out(columns_[data_column]);
-        power_ = dot(data(), data(), layout_.slots);
+        power_ = dot(data(), data(), continuum_.length());
     }
 
     std::vector<Span> line_ranges() const {

@@ -16,6 +16,8 @@ class Gaussian {
     explicit Gaussian(double sigma)
         : sigma_(sigma), per_sigma_(T(1 / sigma)), peak_(T(1 / (std::sqrt(2 * pi) * sigma))) {}
 
+    static constexpr bool has_wings = false;
+
     // The offset beyond which the profile is zero.
     double reach() const { return sigma_ * std::sqrt(-2.0 * Approximation<T>::lowest_exponent); }
 
@@ -42,6 +44,7 @@ class BinnedGaussian {
           per_channel_(T(1 / channel)),
           per_sigma_(T(1 / sigma_)) {}
 
+    static constexpr bool has_wings = false;
     double reach() const { return gaussian_.reach() + half_channel_; }
 
     IFUML_INLINE Sample<T> operator()(Vec<T> offset) const {

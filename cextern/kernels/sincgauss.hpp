@@ -80,7 +80,17 @@ class SincGauss {
         }
     }
 
-    double reach() const { return infinity; }
+    static constexpr bool has_wings = true;
+
+    // The offset beyond which `wing` gives the profile.
+    double reach() const {
+        return std::max<double>(Forms::flank_x / pi, gaussian_reach_) / per_width_;
+    }
+
+    // For offsets of up to a million widths.
+    IFUML_INLINE Sample<T> wing(Vec<T> offset) const {
+        return ringing<Forms::wing_terms>(offset * per_width_);
+    }
 
     IFUML_INLINE Sample<T> operator()(Vec<T> offset) const {
         constexpr T farthest = rounder<T> / 3;

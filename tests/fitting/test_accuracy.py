@@ -82,10 +82,50 @@ def test_ranges_bound_the_fit_and_are_flagged():
         assert np.all(result.flags & flag)
 
 
+def test_upper_limits_on_broadening_hold():
+    sample = sn3_sample(1000, broadening=(2, 20), snr=(8, 12), seed=17)
+    limit = ifuml.fit(sample.spectrum, SN3, components=1).broadening_limit.value
+    assert np.isfinite(limit).mean() > 0.7
+    assert np.mean(limit < sample.broadening) < 0.03
+
+
+def test_errors_of_lines_that_run_together():
+    sample = sn3_sample(300, broadening=(800, 800), snr=(10, 10), nii=(0.3, 0.3), seed=18)
+    result = ifuml.fit(sample.spectrum, SN3, components=1)
+    miss = np.abs(result.flux["Halpha"].value - sample.fluxes["Halpha"])
+    assert np.mean(miss < result.flux_error["Halpha"].value) == pytest.approx(0.68, abs=0.1)
+
+
+def test_emission_that_is_left_over_is_flagged():
+    sample = sn3_sample(100, components=2, snr=(30, 30), seed=19)
+    apart = np.ptp(sample.velocity, axis=1) > 200
+    assert np.all(
+        ifuml.fit(sample.spectrum, SN3, components=1).flags[apart] & Flag.UNFITTED_EMISSION
+    )
+    assert not np.any(ifuml.fit(sample.spectrum, SN3).flags & Flag.UNFITTED_EMISSION)
+    elsewhere = ifuml.fit(sample.spectrum, SN3, velocity_range=(3000, 3500) * KM_S)
+    assert np.mean(elsewhere.flags & Flag.UNFITTED_EMISSION > 0) > 0.95
+
+
+def test_a_fixed_velocity_does_not_split_a_line_into_twins():
+    sample = sn3_sample(200, velocity=(0, 0), snr=(30, 30), seed=20)
+    result = ifuml.fit(sample.spectrum, SN3, velocity_range=(0, 0) * KM_S)
+    assert np.mean(result.n_components == 1) > 0.9
+
+
+def test_a_forced_count_keeps_the_systemic_redshift():
+    sample = sn3_sample(5, velocity=(3000, 3000), snr=(30, 30), seed=21)
+    result = ifuml.fit(sample.spectrum, SN3, components=3)
+    assert result.systemic_redshift == pytest.approx(0.010057, abs=1e-5)
+
+
 def test_only_unresolved_lines_are_flagged_so():
     for broadening, share in [((0.1, 0.1), 0.977), ((40, 40), 0)]:
         sample = sn3_sample(300, broadening=broadening, snr=(20, 20), seed=16)
         result = ifuml.fit(sample.spectrum, SN3, components=1)
         assert np.mean(result.flags & Flag.UNRESOLVED > 0) == pytest.approx(share, abs=0.03)
         assert np.all(result.broadening_error > 0)
+        assert np.all(
+            np.isfinite(result.broadening_limit) == (result.component_flags & Flag.UNRESOLVED > 0)
+        )
         assert all(np.all(flux >= 0) for flux in result.flux.values())

@@ -148,6 +148,26 @@ def test_lines_that_the_user_defines(monkeypatch):
     assert np.all(result.flags & Flag.LINE_NOT_COVERED)
 
 
+def test_neighbours_that_were_not_asked_for_are_not_mistaken_for_the_line():
+    spectra = sitelle_spectra({"Halpha": 1, "NII6583": 1.5}, 100, snr=40)
+    result = ifuml.fit(spectra, SN3, lines=["Halpha"])
+    assert list(result.flux) == ["Halpha"]
+    assert np.mean(result.n_components == 1) > 0.9
+    assert_allclose(result.velocity[:, 0].value, 100, atol=5)
+    with pytest.raises(InputError, match="none of the lines Hbeta"):
+        ifuml.fit(spectra, SN3, lines=["Hbeta"])
+
+
+def test_a_lone_line_far_from_the_redshift_is_flagged():
+    sn2 = Sitelle("SN2", resolution=3000)
+    spectra = sitelle_spectra({"Hbeta": 1}, velocity_of(0.035), snr=20, instrument=sn2)
+    assert np.all(ifuml.fit(spectra, sn2).flags & Flag.AMBIGUOUS_LINE)
+    told = ifuml.fit(spectra, sn2, redshift=0.035)
+    assert np.mean(told.flags & Flag.AMBIGUOUS_LINE > 0) < 0.1
+    assert_allclose(told.velocity[:, 0].value, 0, atol=10)
+    assert not ifuml.fit(muse_spectra(0.14), Muse()).flags & Flag.AMBIGUOUS_LINE
+
+
 def test_no_line_in_the_band_is_an_error_that_says_what_to_do():
     noise = np.random.default_rng(25).normal(size=300)
     with pytest.raises(InputError, match="give the redshift"):

@@ -1,5 +1,6 @@
 """Units, errors, masks and bad data."""
 
+import warnings
 from dataclasses import replace
 
 import astropy.units as u
@@ -27,7 +28,7 @@ from specutils import Spectrum
 import ifuml
 from ifuml import Flag
 from ifuml.errors import InputError
-from ifuml.instruments import Grating, Sitelle
+from ifuml.instruments import Grating, Muse, Sitelle
 
 SAMPLE = sn3_sample(12, components=2, snr=(30, 60), broadening=(20, 60), nii=(0.3, 1), seed=30)
 VALUES = SAMPLE.spectrum.data
@@ -162,6 +163,23 @@ def test_a_masked_line_has_no_flux():
     assert np.all(result.flags & Flag.LINE_NOT_COVERED)
 
 
+def test_a_spectrum_with_all_its_lines_masked_has_no_data():
+    wavenumber = SN3.spectral_axis.value
+    mask = np.broadcast_to((wavenumber > 14790) & (wavenumber < 15340), VALUES.shape)
+    assert_array_equal(ifuml.fit(as_spectrum(VALUES, mask=mask), SN3).n_components, -1)
+
+
+def test_one_spectrum_of_a_spectral_cube(ifu_data):
+    from spectral_cube import SpectralCube
+
+    path = ifu_data / "cubes/muse_abell478.fits"
+    with warnings.catch_warnings(action="ignore"):
+        spectrum = SpectralCube.read(path, hdu=1)[:, 14, 24]
+    result = ifuml.fit(spectrum, Muse(), components=1, redshift=0.086)
+    assert result.velocity[0].value == pytest.approx(-78, abs=6)
+    assert result.flux["Halpha"][0].value == pytest.approx(3280, rel=0.1)
+
+
 def test_bad_spectra_are_flagged_and_spare_their_neighbours(instruction_set):
     plain = ifuml.fit(SAMPLE.spectrum, SN3)
     values = VALUES.copy()
@@ -206,6 +224,8 @@ def test_order_shape_and_workers_change_nothing(plain, seed, workers):
         ({"velocity_range": (100, -100) * KM_S}, "lower and an upper"),
         ({"broadening_range": (-1, 100) * KM_S}, "from 0"),
         ({"redshift": np.nan}, "redshift"),
+        ({"redshift": None}, "redshift"),
+        ({"priors": {"median_snr": 3}}, "ifuml.Priors"),
         ({"workers": 0}, "workers"),
         ({"frame": "lsr"}, "'observed' or 'barycentric'"),
         ({"frame": "barycentric"}, "is in the observed frame"),

@@ -1,0 +1,254 @@
+// The likelihood of a blend, integrated over its brighter component for a vector of fainter ones.
+//
+// The brighter, or host, starts where it keeps the blend's best single fit unchanged, and takes two
+// Gauss-Newton steps. Its offset is integrated as a Gaussian. Its broadening and fluxes, whose
+// priors are far from flat, are drawn. Units are those of LocalTransform.
+#pragma once
+
+#include "fixed_draws.hpp"
+#include "flux_prior.hpp"
+#include "uneven_weights.hpp"
+
+class HostIntegral {
+  public:
+    // `guest_flux` holds a strip for each group.
+    HostIntegral(const FitSetup& setup, const Layout& layout, const KinematicSpace& space,
+                 const Spectrum& spectrum, const LocalTransform& local, const float* guest_flux)
+        : setup_(setup),
+          prior_(setup),
+          space_(space),
+          local_(local),
+          guest_flux_(guest_flux),
+          uneven_(layout, spectrum) {}
+
+    // Call this when `local` has changed. `brightness` is the flux prior's, at the base's width.
+    void prepare(float brightness, float relief) {
+        brightness_ = brightness, relief_ = relief, highest_gain_ = 0, base_gain_ = 0;
+        for (const auto& group : local_.groups)
+            base_gain_ += std::pow(group.flux / group.error, 2.0f) / 2;
+        uneven_.compute(local_);
+        least_ = float(std::pow(setup_.broadening.low / local_.velocity_unit, 2));
+        most_ = float(std::pow(setup_.broadening.high / local_.velocity_unit, 2));
+    }
+
+    // Of the log-likelihood, in any allowed blend since then.
+    float highest_gain() const { return highest_gain_; }
+
+    // Up to a constant factor, and zero where the guest is the clearer of the two. `first` numbers
+    // the draws.
+    Floats operator()(Floats guest_offset, float guest_variance, int first) {
+        const Shape guest = shape_of(guest_offset, splat(guest_variance));
+        const Floats guest_gain = gain_of_guest(guest);
+        const float guest_width = std::sqrt(1 + guest_variance - local_.gas_variance);
+        auto [offset, variance] = start(guest_offset, guest_width);
+        Quadratic fit = expand(guest, guest_gain, offset, variance);
+        if (space_.is_free(0)) offset += fit.offset_pull / fit.offset_stiffness;
+        variance = allowed(variance + fit.variance_pull / fit.variance_stiffness);
+        fit = expand(guest, guest_gain, offset, variance);
+
+        if (!uneven_.forms.empty())
+            fit.gain += saving_by_weights(guest, shape_of(offset, variance));
+
+        Draw draw{fit.gain, splat(1.0f), splat(1.0f), variance};
+        if (space_.is_free(0)) {
+            draw.gain += 0.5f * fit.offset_pull * fit.offset_pull / fit.offset_stiffness;
+            draw.weight /= square_root(fit.offset_stiffness);
+        }
+        if (space_.is_free(1)) draw_variance(fit, first, draw);
+        const Floats width =
+            square_root(at_least(1 + draw.variance - local_.gas_variance, Floats{}));
+        draw_fluxes(draw.variance - variance, width, first, draw);
+
+        const int lead = local_.lead().index;
+        const auto is_fainter = load(guest_flux_ + lead * strip) * square_root(width) <=
+                                load(column(host_flux, lead)) * std::sqrt(guest_width);
+        const Floats gain = at_most(draw.gain, splat(45.0f));
+        while (any_below(is_fainter && draw.inside > 0 ? -gain : Floats{}, -highest_gain_))
+            highest_gain_ += 0.5f;
+        const Floats root =
+            exponential<float>(0.5f * (gain + at_least(gain, Floats{}) * gain * relief_));
+        return is_fainter ? draw.weight * root * root : Floats{};
+    }
+
+  private:
+    static constexpr int terms = LocalTransform::terms;
+    using Shape = std::array<Complex<float>, terms>;
+    enum { host_flux, flux_error, flux_response, table_count };
+
+    // The log-likelihood about a host whose fluxes are at their best.
+    struct Quadratic {
+        Floats gain;
+        Floats offset_pull{}, offset_stiffness{}, variance_pull{}, variance_stiffness{};
+    };
+
+    struct Host {
+        Floats offset, variance;
+    };
+
+    struct Draw {
+        Floats gain, weight;
+        Floats inside;  // positive where the best fit is about within the priors
+        Floats variance;
+    };
+
+    float* column(int table, int group) { return fluxes_[table] + group * strip; }
+    Floats allowed(Floats variance) const {
+        return at_most(at_least(variance, splat(least_)), splat(most_));
+    }
+
+    // Takes from the base what the guest would add to its flux, offset and variance, if all were
+    // Gaussian.
+    Host start(Floats guest_offset, float guest_width) const {
+        const float per_sum = 1 / (1 + guest_width * guest_width);
+        const Floats apart = guest_offset * guest_offset * per_sum,
+                     widening = (apart - 1) * (4 * per_sum) + 2;
+        const Floats seen = load(guest_flux_ + local_.lead().index * strip) *
+                            (std::sqrt(2 * per_sum) / local_.lead().flux) *
+                            exponential<float>(-0.5f * apart);
+        const Floats odds = seen / at_least(1 - seen * (1 + 0.25f * widening), splat(0.35f));
+        const Floats offset = -odds * guest_offset * (2 * per_sum);
+        return {offset, allowed(local_.gas_variance - odds * widening - offset * offset)};
+    }
+
+    // The broadening is drawn evenly over where the likelihood is not small.
+    void draw_variance(const Quadratic& fit, int first, Draw& draw) const {
+        const Floats sigma = 1 / square_root(fit.variance_stiffness),
+                     shift = fit.variance_pull * sigma * sigma;
+        const Floats best = draw.variance + shift;
+        const Floats low = square_root(allowed(allowed(best) - 2.8f * sigma));
+        const Floats span = square_root(allowed(allowed(best) + 2.8f * sigma)) - low;
+        const Floats broadening = low + span * draws_.uniform(2, first);
+        draw.variance = broadening * broadening;
+        const Floats pull = (draw.variance - best) / sigma;
+        const Floats from_median =
+            broadening + float(setup_.median_broadening / local_.velocity_unit);
+        draw.gain += 0.5f * shift * fit.variance_pull;
+        draw.weight *= span * exponential<float>(-0.5f * pull * pull) / (from_median * from_median);
+        draw.inside = best + sigma - least_;
+    }
+
+    void draw_fluxes(Floats variance_change, Floats width, int first, Draw& draw) {
+        for (const auto& group : local_.groups) {
+            const Floats error = load(column(flux_error, group.index));
+            const Floats mean = load(column(host_flux, group.index)) +
+                                variance_change * load(column(flux_response, group.index));
+            store(column(host_flux, group.index),
+                  folded(mean, error, draws_.normal(group.index, first), draw.weight));
+            draw.inside = at_most(draw.inside, mean + 2 * error);
+            draw.weight *= error * (1 / group.error);
+        }
+        draw.weight *= prior_.density(
+            [&](int group) { return load(column(host_flux, group)); },
+            [&](int group) { return splat(float(prior_.scale(group)) / prior_.groups()); },
+            brightness_ * width, local_.covered.data());
+    }
+
+    // A draw from a normal that is folded at zero. The weight is the chance that it was not.
+    static Floats folded(Floats mean, Floats sigma, Floats normal, Floats& weight) {
+        const Floats height = mean / sigma, drawn = magnitude<float>(height + normal);
+        weight /= 1 + exponential<float>(at_most(-2 * height * drawn, splat(30.0f)));
+        return drawn * sigma;
+    }
+
+    // exp(-variance k^2 / 2 + i k offset) at each frequency, by recurrence.
+    IFUML_INLINE Shape shape_of(Floats offset, Floats variance) const {
+        const float step = local_.step;
+        const Floats root = exponential<float>(variance * (-step * step / 8)),
+                     fourth = root * root * root * root, fall = fourth * fourth;
+        const Complex<float> half = half_turns<float>(offset * float(step / (2 * pi)));
+        Complex<float> turn = half * half;
+        Shape shape;
+        shape[0] = {half.re * root, half.im * root};
+        for (int term = 1; term < terms; ++term) {
+            turn = {turn.re * fall, turn.im * fall};
+            shape[term] = shape[term - 1] * turn;
+        }
+        return shape;
+    }
+
+    // It leaves the host's best fluxes, their errors and their response to its variance in
+    // `fluxes_`.
+    Quadratic expand(const Shape& guest, Floats guest_gain, Floats offset, Floats variance) {
+        const Shape host = shape_of(-offset, variance);  // its conjugate
+        Floats cross_re[terms], cross_im[terms], squared[terms];
+        for (int term = 0; term < terms; ++term) {
+            const Complex<float> cross = guest[term] * host[term];
+            cross_re[term] = cross.re, cross_im[term] = cross.im;
+            squared[term] = host[term].re * host[term].re + host[term].im * host[term].im;
+        }
+        Quadratic out{guest_gain};
+        // Beyond one sigma nothing is linear, which tapers the integral.
+        out.offset_stiffness = out.variance_stiffness = splat(1.0f);
+        for (const auto& group : local_.groups) {
+            const Floats flux = load(guest_flux_ + group.index * strip);
+            Floats norm[3] = {}, left[3] = {};
+#pragma GCC unroll 2
+            for (int term = 0; term < terms; ++term) {
+                const float k = local_.frequency(term), power = group.power[term];
+                const float re = group.data_re[term], im = group.data_im[term];
+                const Floats taken = flux * power, own = squared[term] * power;
+                const Floats along =
+                    re * host[term].re - im * host[term].im - taken * cross_re[term];
+                const Floats across =
+                    re * host[term].im + im * host[term].re - taken * cross_im[term];
+                left[0] += along, left[1] += across * k, left[2] += along * (k * k);
+                norm[0] += own, norm[1] += own * (k * k), norm[2] += own * (k * k * k * k);
+            }
+            const Floats per_norm = 1 / norm[0], best = left[0] * per_norm,
+                         height = at_least(best, Floats{});
+            out.gain += 0.5f * best * left[0];
+            out.offset_pull += height * left[1];
+            out.offset_stiffness += height * height * norm[1];
+            out.variance_pull -= 0.5f * height * (left[2] - best * norm[1]);
+            out.variance_stiffness +=
+                0.25f * height * height * (norm[2] - norm[1] * norm[1] * per_norm);
+            store(column(host_flux, group.index), best);
+            store(column(flux_error, group.index), square_root(per_norm));
+            store(column(flux_response, group.index), 0.5f * height * norm[1] * per_norm);
+        }
+        return out;
+    }
+
+    Floats saving_by_weights(const Shape& guest, const Shape& host) {
+        Floats total{};
+        for (const auto& form : uneven_.forms) {
+            const Floats own = load(column(host_flux, form.group->index)),
+                         other = load(guest_flux_ + form.group->index * strip);
+            Floats change[2 * terms];
+            for (int term = 0; term < terms; ++term) {
+                change[term] = own * host[term].re + other * guest[term].re -
+                               form.group->flux * local_.base_shape[term];
+                change[terms + term] = own * host[term].im + other * guest[term].im;
+            }
+            total += UnevenWeights::saving(form, change);
+        }
+        return total;
+    }
+
+    Floats gain_of_guest(const Shape& guest) {
+        Floats gain = splat(-base_gain_);
+        for (const auto& group : local_.groups) {
+            const Floats flux = load(guest_flux_ + group.index * strip);
+            Floats data{};
+            float norm = 0;
+            for (int term = 0; term < terms; ++term) {
+                data += group.data_re[term] * guest[term].re + group.data_im[term] * guest[term].im;
+                norm += group.power[term] * (guest[term].re[0] * guest[term].re[0] +
+                                             guest[term].im[0] * guest[term].im[0]);
+            }
+            gain += flux * (data - 0.5f * norm * flux);
+        }
+        return gain;
+    }
+
+    const FitSetup& setup_;
+    const FluxPrior prior_;
+    const KinematicSpace& space_;
+    const LocalTransform& local_;
+    const float* guest_flux_;
+    UnevenWeights uneven_;
+    const FixedDraws& draws_ = FixedDraws::get();
+    Columns fluxes_{table_count, std::size_t(prior_.groups() * strip)};  // by table, then group
+    float brightness_ = 0, relief_ = 0, base_gain_ = 0, highest_gain_ = 0;
+    float least_ = 0, most_ = 0;  // of the gas's variance
+};

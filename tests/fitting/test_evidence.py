@@ -1,0 +1,102 @@
+"""Quick versions of the checks in benchmarks/probabilities.py."""
+
+import calibration as cases
+import numpy as np
+import pytest
+from astropy.table import Table
+from evidence_cases import compare_with_dynesty
+from numpy.testing import assert_allclose
+
+import ifuml
+from ifuml import Flag
+
+
+def test_bayes_factors_agree_with_dynesty(instruction_set):
+    table = compare_with_dynesty()
+    miss = np.abs(table["fast"] - table["log_bayes_factor"])[np.abs(table["log_bayes_factor"]) < 10]
+    assert miss.size > 100
+    assert np.median(miss) < 0.3
+    assert np.mean(miss < 1) >= 0.95
+
+
+@pytest.fixture(scope="module")
+def drawn():
+    return cases.draw_from_prior(np.random.default_rng(70), 2000)
+
+
+@pytest.fixture(scope="module")
+def singles():
+    rng = np.random.default_rng(71)
+    return cases.lines(*rng.uniform([-500, 5, 5], [500, 100, 30], (4000, 3)).T)
+
+
+@pytest.mark.parametrize("kind", cases.NOISES)
+def test_probabilities_match_frequencies(drawn, kind):
+    count, lines = drawn
+    values = lines + cases.noise(kind, np.random.default_rng(72), count.size)
+    result = cases.fit_map(values, velocity_range=cases.DEFAULT_RANGE)
+    assert cases.calibration_error(result.probability[0], count) < 0.02
+
+
+@pytest.mark.parametrize("kind", cases.NOISES)
+def test_false_components_are_rare(singles, kind):
+    noise = cases.noise(kind, np.random.default_rng(73), len(singles))
+    assert np.mean(cases.fit_map(noise).n_components > 0) < 0.005
+    assert np.mean(cases.fit_map(singles + noise).n_components == 2) < 0.01
+
+
+def test_extra_odds_weigh_the_counts(drawn):
+    values = drawn[1][:200] + cases.noise("white", np.random.default_rng(74), 200)
+    usual, wary = (
+        cases.fit_map(values, priors=ifuml.Priors(extra_odds=odds)) for odds in (1, 1e-3)
+    )
+    assert_allclose(wary.log_evidence, usual.log_evidence)
+    assert np.count_nonzero(wary.n_components == 2) < np.count_nonzero(usual.n_components == 2)
+    assert np.all(wary.n_components == wary.probability.argmax(axis=-1))
+
+
+IMPERFECT = cases.imperfect_singles(np.random.default_rng(75), 200)
+
+
+@pytest.mark.parametrize("fault", IMPERFECT)
+@pytest.mark.parametrize(("snr", "kind"), [(60, "white"), (300, "SITELLE")])
+def test_imperfect_lines_stay_single(fault, snr, kind):
+    result = cases.fit_map(
+        snr * IMPERFECT[fault] + cases.noise(kind, np.random.default_rng(76), 200)
+    )
+    assert np.mean(result.n_components == 1) > 0.95
+    halpha = cases.halpha_flux(snr, np.geomspace(5, 100, 200))
+    assert np.median(result.flux["Halpha"][0, :, 0].value / halpha) == pytest.approx(1, abs=0.08)
+    corrected = np.mean(result.flags & (Flag.PHASE_CORRECTED | Flag.CONTINUUM_CORRECTED) > 0)
+    if fault in ("nothing", "sloping continuum"):
+        assert corrected < 0.05
+    elif snr == 300 and "width" not in fault:
+        assert corrected > 0.95
+
+
+def test_starlight_alone_is_no_emission():
+    stars = (IMPERFECT["Gaussian absorption"] - IMPERFECT["nothing"]) * 100
+    result = cases.fit_map(stars + cases.noise("white", np.random.default_rng(77), 200))
+    assert np.mean(result.n_components == 0) > 0.97
+
+
+@pytest.mark.parametrize("continuum", [0, 100])
+def test_faint_wings_are_still_found(continuum):
+    values = continuum + cases.lines(0, 30, 100) + cases.lines(-150, 300, 3)
+    result = cases.fit_map(values + cases.noise("SITELLE", np.random.default_rng(78), 100))
+    assert np.mean(result.n_components == 2) > 0.95
+    assert np.nanmedian(result.broadening.value.max(axis=-1)) == pytest.approx(300, rel=0.1)
+
+
+@pytest.mark.parametrize(("resolution", "least"), [(5000, 0.96), (3000, 0.95), (1000, 0.89)])
+def test_the_papers_task(ifu_data, resolution, least):
+    ratios = Table.read(ifu_data / "tables" / "bond_line_ratios.csv.gz", format="ascii.csv")
+    right = cases.papers_task(ratios, resolution, np.random.default_rng(79), 2000)
+    assert right > least - 2 * np.sqrt(least * (1 - least) / 2000)
+
+
+@pytest.mark.parametrize(("name", "separation"), [("muse_abell478", 400), ("sami_gama485885", 200)])
+def test_components_injected_into_real_cubes_are_found(ifu_data, name, separation):
+    spaxels, found = cases.injection(ifu_data / "cubes" / f"{name}.fits", separation, 0.3)
+    assert spaxels > 100
+    assert found > 0.9
