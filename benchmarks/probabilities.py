@@ -1,6 +1,6 @@
 """Check the evidence and the errors: ``python benchmarks/probabilities.py DATA``.
 
-DATA is the folder of real files that the tests use. It takes about two minutes, prints the figures
+DATA is the folder of real files that the tests use. It takes about four minutes, prints the figures
 of ``docs/probabilities.rst``, and draws that page's pictures.
 """
 
@@ -30,7 +30,8 @@ def agreement(axes):
         rows = table if kind == "all" else table[table["kind"] == kind]
         miss = np.abs(rows["fast"] - rows["log_bayes_factor"])
         print(
-            f"{kind:>14}: {len(rows)} spectra, median {np.median(miss):.2f}, under 1: {np.mean(miss < 1):.1%}"
+            f"{kind:>14}: {len(rows)} spectra, median {np.median(miss):.2f}, "
+            f"under 1: {np.mean(miss < 1):.1%}"
         )
         if kind != "all":
             axes.plot(rows["log_bayes_factor"], rows["fast"], ".", label=kind)
@@ -83,8 +84,10 @@ def calibration(axes, rng, size):
             ]
         ]
         print(
-            f"{kind:>9} noise: calibration error {cases.calibration_error(fitted.probability[0], count):.4f}, "
-            f"false doubles {np.mean(single.n_components == 2):.2%}, false emission {np.mean(empty.n_components > 0):.2%}, "
+            f"{kind:>9} noise: "
+            f"calibration error {cases.calibration_error(fitted.probability[0], count):.4f}, "
+            f"false doubles {np.mean(single.n_components == 2):.2%}, "
+            f"false emission {np.mean(empty.n_components > 0):.2%}, "
             "1σ covers velocity {:.1%}, flux {:.1%}, broadening {:.1%}".format(*covered)
         )
     axes.axline((0, 0), slope=1, color="k", lw=0.6)
@@ -100,9 +103,7 @@ def velocities(size):
     )
     found = np.abs(miss) < 30
     scatter = np.std((miss / velocity_bound(sample))[found])
-    print(
-        f"Over 30 km/s off: {1 - found.mean():.2%}; the others scatter by {scatter:.3f} of the bound"
-    )
+    print(f"Over 30 km/s off: {1 - found.mean():.2%}; scatter over the bound: {scatter:.3f}")
 
 
 def real_lines(rng, size):
@@ -124,9 +125,8 @@ def with_real_data(folder, rng, size):
     """Run the paper's task, and inject components into real cubes."""
     ratios = Table.read(folder / "tables" / "bond_line_ratios.csv.gz", format="ascii.csv")
     for resolution in (5000, 3000, 1000):
-        print(
-            f"The paper's task at R = {resolution}: {cases.papers_task(ratios, resolution, rng, size):.1%}"
-        )
+        right = cases.papers_task(ratios, resolution, rng, size)
+        print(f"The paper's task at R = {resolution}: {right:.1%}")
     for name, separations in [("muse_abell478", (250, 400)), ("sami_gama485885", (100, 200))]:
         for separation in separations:
             found = [

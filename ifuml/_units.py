@@ -1,5 +1,7 @@
 """Checks that take units off arguments on the way in."""
 
+from functools import cache
+
 import astropy.units as u
 import numpy as np
 
@@ -8,6 +10,8 @@ from .errors import InputError
 
 WAVENUMBER = u.cm**-1
 KM_S = u.km / u.s
+
+_spectral = cache(u.spectral)
 
 
 def values_in(quantity: u.Quantity, unit: u.UnitBase, name: str) -> FloatArray:
@@ -33,4 +37,5 @@ def positive_value_in(quantity: u.Quantity, unit: u.UnitBase, name: str) -> floa
 
 def spectral_values_in(axis: u.Quantity, unit: u.UnitBase) -> FloatArray:
     """Convert wavelengths, frequencies or wavenumbers to plain numbers in `unit`."""
-    return np.asarray(axis.to_value(unit, u.spectral()), dtype=float)
+    equivalencies = [] if axis.unit.is_equivalent(unit) else _spectral()
+    return np.asarray(axis.to_value(unit, equivalencies), dtype=float)

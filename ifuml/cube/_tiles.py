@@ -35,7 +35,7 @@ def count_workers(workers: int | None) -> int:
 
 def _tile_shape(data: SpectralData) -> list[int]:
     channels, total = data.spectral_axis.size, math.prod(data.shape)
-    wanted = max(min(total // _TILES_WANTED, _USUAL_VALUES // channels), _FEWEST_SPECTRA)
+    wanted = max(min(math.ceil(total / _TILES_WANTED), _USUAL_VALUES // channels), _FEWEST_SPECTRA)
     most = max(min(_MOST_VALUES // channels, total // 4), wanted)
     chunks = data.chunks or (1,) * len(data.shape)
     tile = [min(chunk, size) for chunk, size in zip(chunks, data.shape, strict=True)]

@@ -1,13 +1,16 @@
 """The correlation of noise between channels, and the filter that undoes it."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_toeplitz
 
-from .._kernels import MAX_WHITENING_TAPS
+from .._kernels import MAX_WHITENING_TAPS, FitSetup
 from .._typing import FloatArray
+from ..doppler import SPEED_OF_LIGHT, stretch
+from ..io import Block
 
 #: Where noise spectra are tabulated, in cycles per channel.
 FREQUENCY = (np.arange(256) + 0.5) / 512
@@ -62,6 +65,22 @@ def _smoothed(neighbour: float) -> NoiseModel:
     assumed = np.maximum(power, _WHITE_FLOOR)
     taps = min(2 + round(10 * neighbour), MAX_WHITENING_TAPS)
     return NoiseModel.from_power(f"neighbour correlation {neighbour:.1f}", power, assumed, taps)
+
+
+def line_free_pulls(setup: FitSetup, sample: Block, found: dict[str, NDArray[Any]]) -> FloatArray:
+    """Return a fit's residuals over their noise, with NaN under lines and between windows."""
+    lines, pulls = setup.lines, np.asarray(found["residual"] / found["noise"][:, None])
+    if sample.sigma is not None:
+        for row, errors in zip(pulls, sample.sigma[:, setup.channel], strict=True):
+            if (used := np.isfinite(row)).any():  # the fit's noise is that of a typical channel
+                row[used] *= np.median(errors[used]) / errors[used]
+    centre = lines.position * stretch(lines.direction * found["rapidity"])[..., None]
+    sigma = np.hypot(centre * found["broadening"][..., None] / SPEED_OF_LIGHT, setup.width)
+    first, last = np.searchsorted(setup.position, [centre - 3 * sigma, centre + 3 * sigma])
+    for spectrum, component, line in np.argwhere(last > first):
+        pulls[spectrum, first[spectrum, component, line] : last[spectrum, component, line]] = np.nan
+    pulls[:, setup.window_end[:-1]] = np.nan
+    return pulls
 
 
 def _measure_correlation(residual: FloatArray, terms: int) -> tuple[FloatArray, float]:

@@ -10,28 +10,23 @@ from .. import _kernels
 from .._typing import FloatArray, IndexArray
 from .._units import KM_S, spectral_values_in
 from ..doppler import (
-    SPEED_OF_LIGHT,
     rapidity_of_redshift,
     rapidity_of_velocity,
     stretch,
     velocity_of_rapidity,
     velocity_per_rapidity,
 )
-from ..errors import InputError
 from ..io import Block
-from ..lines import Line, tie_groups, with_others
+from ..lines import tie_groups
 from ._band import Band
 from ._density import density_coordinate
 from ._flags import Flag
-from ._noise import FREQUENCY, NoiseModel, choose_noise_model
+from ._noise import FREQUENCY, NoiseModel, choose_noise_model, line_free_pulls
 from ._peaks import CLEAR_SNR, strongest_peak
 from ._settings import Settings
+from ._windows import find_windows, lines_in_band, lines_to_fit, window_reach
 
 _CONTINUUM_TERMS = 3
-_LEAST_MARGIN = 2500.0  # km/s of continuum beyond the velocity range, on each side of a line
-_LEAST_MARGIN_CHANNELS = 25
-# Where one line, as Hα does, leads the others twofold, their ratios to it have this steep a tail.
-_DOMINANT_SHAPE = 5
 
 
 class Plan:
@@ -59,75 +54,35 @@ class Plan:
         self.band, self.settings, self.rapidity_range = band, settings, rapidity_range
         self.noise, self.is_in_doubt = NoiseModel(), False
         self._centre = float(np.mean(rapidity_range))
-        margin = max(_LEAST_MARGIN, 2.5 * settings.broadening_range[1])
-        self._reach = rapidity_range[1] - self._centre + margin  # of a line's window, in km/s
-        self.lines = self._lines_to_fit()
+        self.lines = lines_to_fit(band, settings, rapidity_range)
+        self._in_band = lines_in_band(band, self.lines, rapidity_range)
         position = band.line_positions(self.lines, self._centre)
         self._nearest = np.minimum(np.searchsorted(band.position, position), band.position.size - 1)
         self._width = band.instrument.line_width(np.clip(position, *band.position[[0, -1]]))
         channel_width = band.channel_width[self._nearest]
         shape = _kernels.sampled_shape(band.instrument.line_shape, self._width, channel_width)
         self._line_set = _kernels.LineSet(shape, band.direction, position, channel_width)
-        self._density_unit = density_coordinate(band.data.unit)
-        self.flux_unit = band.data.unit * self._density_unit
-        self.windows = self._find_windows()
-        self._setup = self._make_setup()
-
-    def _in_band(self, lines: tuple[Line, ...]) -> NDArray[np.bool_]:
-        """Tell which lines are in the band for some velocity in the range."""
-        ends = self.band.line_positions(lines, self.rapidity_range)
-        low, high = self.band.position[[0, -1]]
-        return np.asarray((ends.max(axis=0) >= low) & (ends.min(axis=0) <= high))
-
-    def _lines_to_fit(self) -> tuple[Line, ...]:
-        """Return the lines that were asked for, and any others that lie in their windows."""
-        lines, asked = self.settings.lines, self.settings.asked_for
-        is_asked = np.array([asked is None or line.name in asked for line in lines])
-        in_band = self._in_band(lines)
-        if not np.any(is_asked & in_band):
-            names = ", ".join(asked or (line.name for line in lines))
-            raise InputError(
-                f"{self.band.name}: none of the lines {names} falls in "
-                f"{self.band.wavelength_span()} near redshift {stretch(self._centre) - 1:.4f}; "
-                "give the redshift or a velocity range, or other lines"
-            )
-        kept = is_asked & in_band
-        position = self.band.line_positions(lines, self._centre)
-        is_near = (
-            np.abs(self.band.rapidity_between(position, position[:, None])) < 1.2 * self._reach
+        density = density_coordinate(band.data.unit)
+        self.flux_unit = band.data.unit * density
+        # An area on the axis is a flux times the axis's coordinate over the density's.
+        self._central_area = position / spectral_values_in(
+            position * band.instrument.axis_unit, density
         )
-        for _ in lines:  # each line that is added widens the windows
-            kept = kept | (in_band & is_near[kept].any(axis=0))
-        if asked is not None:
-            kept |= is_asked
-        return with_others([line for line, keep in zip(lines, kept, strict=True) if keep], ())
-
-    def _find_windows(self) -> list[slice]:
-        lines = self._line_set
-        factor = stretch(self._reach)
-        least = np.maximum(_LEAST_MARGIN_CHANNELS * lines.channel_width, 10 * self._width)
-        low = np.minimum(lines.position / factor, lines.position - least)
-        high = np.maximum(lines.position * factor, lines.position + least)
-        position = self.band.position[:, None]
-        chosen = ((position >= low) & (position <= high))[:, self._in_band(self.lines)].any(axis=1)
-        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
-        return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+        self._area_power = band.direction - (1 if density.is_equivalent("m") else -1)
+        self.windows = find_windows(
+            band, self._line_set, self._width, self._in_band, window_reach(settings, rapidity_range)
+        )
+        self._setup = self._make_setup()
 
     def _area_per_flux(self, rapidity: FloatArray | float) -> FloatArray:
         """Return each line's integral over the axis per unit of flux, at rapidities from centre."""
-        position = self._line_set.position
-        density_position = spectral_values_in(
-            position * self.band.instrument.axis_unit, self._density_unit
-        )
-        density_direction = 1 if self._density_unit.is_equivalent("m") else -1
-        change = stretch(np.multiply(rapidity, self.band.direction - density_direction))
-        return np.asarray(position / density_position * change[..., None])
+        return self._central_area * stretch(np.multiply(rapidity, self._area_power))[..., None]
 
     def _make_setup(self) -> _kernels.FitSetup:
         free, group, ratio = tie_groups(self.lines)
         strength = np.array([line.strength for line in free])
         expected = strength[group] * ratio
-        in_band = expected * self._in_band(self.lines)
+        in_band = expected * self._in_band
         reference = int(np.argmax(in_band))
         dominates = np.count_nonzero(in_band > 0.5 * in_band[reference]) == 1
         area_per_flux = self._area_per_flux(0)
@@ -169,19 +124,11 @@ class Plan:
         """Set `noise` from the line-free residuals of some typical spectra."""
         trial = replace(self._setup, components=2, choose_count=True, rescale_sigma=True)
         found = _kernels.fit(trial, sample.flux, sample.sigma, self._widths(sample), residuals=True)
-        lines, residual = self._line_set, found["residual"] / found["noise"][:, None]
-        if sample.sigma is not None:
-            for pulls, errors in zip(residual, sample.sigma[:, trial.channel], strict=True):
-                if (used := np.isfinite(pulls)).any():  # the noise is that of a typical channel
-                    pulls[used] *= np.median(errors[used]) / errors[used]
-        centre = lines.position * stretch(lines.direction * found["rapidity"])[..., None]
-        sigma = np.hypot(centre * found["broadening"][..., None] / SPEED_OF_LIGHT, self._width)
-        first, last = np.searchsorted(trial.position, [centre - 3 * sigma, centre + 3 * sigma])
-        for row, component, line in np.argwhere(last > first):
-            residual[row, first[row, component, line] : last[row, component, line]] = np.nan
-        residual[:, trial.window_end[:-1]] = np.nan
-        power = self.band.instrument.noise_spectrum(FREQUENCY, float(lines.channel_width.mean()))
-        self.use_noise(choose_noise_model(residual, _CONTINUUM_TERMS * len(self.windows), power))
+        power = self.band.instrument.noise_spectrum(
+            FREQUENCY, float(trial.lines.channel_width.mean())
+        )
+        pulls = line_free_pulls(trial, sample, found)
+        self.use_noise(choose_noise_model(pulls, _CONTINUUM_TERMS * len(self.windows), power))
 
     def use_noise(self, noise: NoiseModel) -> None:
         """Set `noise`."""
@@ -217,8 +164,9 @@ class Plan:
         found["n_components"] = found.pop("count")
         # A clear peak in a spectrum of no emission lies outside the range.
         empty = np.flatnonzero(found["n_components"] == 0)
-        snr, _ = strongest_peak(block.rows(empty))
-        found["flags"][empty[snr > CLEAR_SNR]] |= Flag.UNFITTED_EMISSION
+        if empty.size:
+            snr, _ = strongest_peak(block.rows(empty))
+            found["flags"][empty[snr > CLEAR_SNR]] |= Flag.UNFITTED_EMISSION
         if self.is_in_doubt:
             found["component_flags"][np.isfinite(rapidity)] |= Flag.AMBIGUOUS_LINE
             found["flags"][found["n_components"] > 0] |= Flag.AMBIGUOUS_LINE
