@@ -27,6 +27,8 @@ from ._settings import Settings
 from ._windows import find_windows, lines_in_band, lines_to_fit, window_reach
 
 _CONTINUUM_TERMS = 3
+# Where one line, as Hα does, leads the others twofold, their ratios to it have this steep a tail.
+_DOMINANT_SHAPE = 5
 
 
 class Plan:
