@@ -85,13 +85,14 @@ struct FitSetup {
     Interval rapidity, broadening;
     double median_broadening;  // of the prior, before it is cut to its interval
 
-    std::vector<double> whitening;  // a filter that makes the noise white at its own level
-    double independent_share;       // of the channels that carry noise of their own
-    bool rescale_sigma;             // whether the scatter sets the scale of a supplied sigma
+    std::vector<double>
+        whitening;             // a filter that makes the noise white at its own level; {1} if it is
+    double independent_share;  // of the channels that carry noise of their own
+    bool rescale_sigma;        // whether the scatter sets the scale of a supplied sigma
 
-    double extra_odds;  // the prior odds of each component after the first
-    int components;     // the most that are tried
-    bool choose_count;  // by evidence; otherwise exactly `components` are reported
+    std::vector<double> count_odds;  // the prior odds of each count, from 0 to max_components
+    int components;                  // the most that are tried
+    bool choose_count;               // by evidence; otherwise exactly `components` are reported
 };
 
 // Bits of FitOutput's flags.

@@ -110,7 +110,7 @@ _BUILT_IN = (
     Line("NeIII3869", 3868.76 * u.AA, strength=0.04),
     Line("Hdelta", 4101.742 * u.AA, strength=0.06, absorbed=True),
     Line("Hgamma", 4340.471 * u.AA, strength=0.09, absorbed=True),
-    Line("Hbeta", 4861.333 * u.AA, strength=0.3, absorbed=True),
+    Line("Hbeta", 4861.333 * u.AA, strength=0.33, absorbed=True),
     Line("OIII4959", 4958.911 * u.AA, tied_to="OIII5007", ratio=1 / 2.98),
     Line("OIII5007", 5006.843 * u.AA, strength=0.3),
     Line("HeI5876", 5875.67 * u.AA, strength=0.03),

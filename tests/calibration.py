@@ -42,7 +42,7 @@ def fit_map(values, instrument=SN3, **keywords):
 
 def draw_from_prior(rng, spectra, most=2):
     """Counts and noise-free spectra, for unit noise, as docs/method.rst states the priors."""
-    odds = 0.75 ** np.maximum(np.arange(most + 1) - 1, 0)
+    odds = np.array([1, 1, 0.73, 0.54][: most + 1])
     count, shape = rng.choice(most + 1, spectra, p=odds / odds.sum()), (spectra, most)
     below = rng.uniform(0, 1500 / 1540, shape)
     broadening = 40 * below / (1 - below)

@@ -40,19 +40,49 @@ class BayesFactor {
             blend_.sample(fewer_->point, host, width, noise_, guests_);
         }
         Floats sum{};
-        for (auto& [rapidity, ratio, spread, host] : guests_) {
+        for (auto& guests : guests_) {
             Floats own{}, total{};
             for (int index = 0; index < old().count; ++index) {
-                const Floats near =
-                    Neighbourhood(space_, old().component[index], load(rapidity.data()), spread)
-                        .nearness();
+                const Floats near = Neighbourhood(space_, old().component[index],
+                                                  load(guests.rapidity.data()), guests.spread)
+                                        .nearness();
                 total += near;
-                if (index == host) own = near;
+                if (index == guests.host) own = near;
             }
-            store(ratio.data(), load(ratio.data()) * own / at_least(total, splat(1.0f)));
-            sum += load(ratio.data());
+            store(guests.ratio.data(),
+                  load(guests.ratio.data()) * own / at_least(total, splat(1.0f)));
+            sum += load(guests.ratio.data());
         }
         return sum_lanes<float>(sum) > 0.1;
+    }
+
+    // The blend of most weight that was drawn, if there is any.
+    bool likeliest_blend(Placement& out) const {
+        float top = 0;
+        for (const auto& guests : guests_) {
+            if (!any_below(-load(guests.ratio.data()), -top)) continue;
+            const auto lane =
+                std::max_element(guests.ratio.begin(), guests.ratio.end()) - guests.ratio.begin();
+            top = guests.ratio[lane];
+            out = old();
+            out.component[guests.host] = {guests.host_rapidity[lane],
+                                          space_.spread_of(guests.host_broadening[lane])};
+            out.component[out.count++] = {guests.rapidity[lane], guests.spread};
+        }
+        return top > 0;
+    }
+
+    // No blend can gain more than the best mode, once that has been sought. Where lines overlap,
+    // the approximate gains can, so those are held to it.
+    void hold_blends_to(const Mode& best) {
+        const float most = float(fewer_->point.chi2 - best.point.chi2) /
+                               float(2 * noise_.variance(fewer_->point.chi2)) +
+                           0.5f;
+        for (auto& guests : guests_) {
+            const Floats excess = at_least(load(guests.gain.data()) - most, Floats{});
+            const Floats root = exponential<float>(-excess);
+            store(guests.ratio.data(), load(guests.ratio.data()) * root * root);
+        }
     }
 
     double log_evidence(Modes& more) {
@@ -122,9 +152,9 @@ class BayesFactor {
 
     double outside_modes(Modes& more) {
         double sum = 0;
-        for (const auto& [rapidity, ratio, spread, host] : guests_) {
-            sum += sum_lanes<float>(load(ratio.data()) *
-                                    unclaimed(more, load(rapidity.data()), spread));
+        for (const auto& guests : guests_) {
+            sum += sum_lanes<float>(load(guests.ratio.data()) *
+                                    unclaimed(more, load(guests.rapidity.data()), guests.spread));
         }
         const double chi2 = fewer_->point.chi2;
         for (int row = 0; row < filter_.rows(); ++row) {

@@ -11,6 +11,8 @@ class BlendEvidence {
     // A vector of guests, with each one's share of the evidence over that without a guest.
     struct Guests {
         std::array<float, float_lanes> rapidity, ratio;
+        std::array<float, float_lanes> gain;  // in log-likelihood, as far as it is approximated
+        std::array<float, float_lanes> host_rapidity, host_broadening;
         double spread;
         int host;
     };
@@ -30,7 +32,7 @@ class BlendEvidence {
         std::fill(fluxes_[guest_flux], fluxes_[per_density], 0.0f);
         Floats alone{};
         for (int first = 0; first < draws_alone; first += float_lanes)
-            alone += integrate_host_(Floats{}, local_.gas_variance, first);
+            alone += integrate_host_(Floats{}, local_.gas_variance, first).integral;
         const double scale =
             draws_alone / (double(sum_lanes<float>(alone)) * spreads * strip * strips);
         if (!(scale < infinity)) return;
@@ -82,10 +84,15 @@ class BlendEvidence {
                 Floats ratio = splat(float(weight));
                 const Floats offset = draw_offsets(first, width_ratio, ratio);
                 ratio *= draw_fluxes(first, width_ratio);
-                ratio *= integrate_host_(offset, gas_variance, first);
-                Guests& guests = out.emplace_back(Guests{{}, {}, spread, host});
-                store(guests.rapidity.data(),
-                      offset * float(local_.velocity_unit) + float(host_.rapidity));
+                const auto [integral, gain, host_offset, host_variance] =
+                    integrate_host_(offset, gas_variance, first);
+                const float unit = float(local_.velocity_unit), origin = float(host_.rapidity);
+                ratio *= integral;
+                Guests& guests = out.emplace_back(Guests{{}, {}, {}, {}, {}, spread, host});
+                store(guests.rapidity.data(), offset * unit + origin);
+                store(guests.gain.data(), gain);
+                store(guests.host_rapidity.data(), host_offset * unit + origin);
+                store(guests.host_broadening.data(), square_root(host_variance) * unit);
                 store(guests.ratio.data(), ratio < float(infinity) ? ratio : Floats{});
             }
         }

@@ -38,15 +38,18 @@ class Corrections {
         const double sigma = std::sqrt(noise_.variance(best.chi2));
         const bool has_continuum = std::max(best.continuum, none.continuum) > 1.5 * sigma;
         const int count = best.placement.count;
-        if (has_continuum && looks_like_continuum(best, none) &&
-            correct(none, 0.3 * (none.chi2 - best.chi2), true, false)) {
+        const bool is_bent = has_continuum && has_smooth_residuals(best, sigma);
+        // Emission that fits well yields only to a correction that fits better.
+        is_suspect_ = has_continuum && looks_like_continuum(best, none);
+        if (is_suspect_ &&
+            correct(none, (is_bent ? 0.3 : 1) * (none.chi2 - best.chi2), true, false))
             return true;
-        }
-        if (correct(best, 0, has_continuum && has_smooth_residuals(best, sigma),
-                    is_complete && is_bright(best, sigma)))
-            return true;
+        is_complete_ = is_complete;
+        if (correct(best, 0, is_bent, is_bright(best, sigma))) return true;
+        is_complete_ = true;
+        const double share = count > 1 ? 0.7 : 1;
         return (count > 1 || (count == 1 && flags_)) &&
-               correct(fewer, 0.7 * (fewer.chi2 - best.chi2), has_continuum,
+               correct(fewer, share * (fewer.chi2 - best.chi2), has_continuum,
                        is_bright(fewer, sigma));
     }
 
@@ -109,10 +112,15 @@ class Corrections {
         for (int index = 0; index < best_.count; ++index)
             spectrum_.add_to_continuum(chosen_[index], best_.probe[index]);
         if (best_.window >= 0) orders_[best_.window] += set_size;
-        if (best_.absorber >= 0) has_trough_[best_.absorber] = true;
+        if (best_.absorber >= 0 && !std::exchange(has_trough_[best_.absorber], true))
+            free_the_core(best_.absorber, best_.trough);
         flags_ |= best_.flag;
         return best_.count > 0;
     }
+
+    struct Trough {
+        double rapidity, broadening;
+    };
 
     struct Candidate {
         double gain;
@@ -120,6 +128,7 @@ class Corrections {
         std::int32_t flag = 0;
         int window = -1;    // whose polynomial it continues
         int absorber = -1;  // the line that it lies under
+        Trough trough{};
         std::array<double, set_size> probe{};
     };
 
@@ -152,8 +161,22 @@ class Corrections {
         if (!(candidate.gain > std::max(significant, best_.gain))) return;
         const bool is_first_trough = candidate.absorber >= 0 && !has_trough_[candidate.absorber];
         if (is_first_trough && system_(border, first) >= 0) return;
+        if (candidate.flag == phase_corrected && !is_complete_ && leaves_structure(candidate.gain))
+            return;
         best_ = candidate;
         std::swap(trial_, chosen_);
+    }
+
+    // Whether the lines would still be fitted badly after a gain. Where no further component may be
+    // tried, that marks a blend rather than a phase error.
+    bool leaves_structure(double gain) const {
+        double power = -gain, channels = 0;
+        for (int index = 0; index < base_.placement.count; ++index) {
+            const auto part = model_.residual_under(base_, base_.placement.component[index], 4);
+            power += part.power, channels += part.channels;
+        }
+        return power >
+               noise_.variance(base_.chi2 - gain) * (channels + 3 * std::sqrt(2 * channels));
     }
 
     // A phase error adds a little of the lines' Hilbert transform.
@@ -175,10 +198,10 @@ class Corrections {
         weigh({0, 1, phase_corrected});
     }
 
-    // Fills the trial columns over some slots with `shape(slot, index)`, and weighs them as changes
+    // Fills the trial columns over some slots with `shape(slot, index)`, as changes
     // of the continuum by about `depth` times its level.
     template <class Shape>
-    void weigh_continuum(Span span, double depth, int window, int absorber, Shape&& shape) {
+    Candidate fill_continuum(Span span, double depth, int window, int absorber, Shape&& shape) {
         Candidate candidate{0, set_size, continuum_corrected, window, absorber};
         for (int index = 0; index < set_size; ++index) {
             float *column = trial_[index], height = 1e-30f;
@@ -191,7 +214,7 @@ class Corrections {
             spectrum_.prepare(column);
             limit(index, depth * std::abs(base_.continuum) / height);
         }
-        weigh(candidate);
+        return candidate;
     }
 
     // Further Chebyshev polynomials, and a filter's fall at either end.
@@ -200,24 +223,51 @@ class Corrections {
         const int length = span.end - span.begin, order = orders_[window];
         if (length < 8 * (order + set_size)) return;
         if (order + set_size <= highest_order) {
-            weigh_continuum(span, 0.2, window, -1, [&](int slot, int index) {
+            weigh(fill_continuum(span, 0.2, window, -1, [&](int slot, int index) {
                 const float x = float(2 * (slot - span.begin) + 1 - length) / length;
                 float lower = 1, value = x;
                 for (int n = 1; n < order + index; ++n)
                     lower = std::exchange(value, 2 * x * value - lower);
                 return value;
-            });
+            }));
         }
         for (const bool at_start : {true, false}) {
             const int reach = length / 4;
             const Span end =
                 at_start ? Span{span.begin, span.begin + reach} : Span{span.end - reach, span.end};
-            weigh_continuum(end, 0.5, -1, -1, [&](int slot, int index) {
+            weigh(fill_continuum(end, 0.5, -1, -1, [&](int slot, int index) {
                 float fall = 1 - float(at_start ? slot - span.begin : span.end - 1 - slot) / reach;
                 for (int squarings = 0; squarings < index + 2; ++squarings) fall *= fall;
                 return fall;
-            });
+            }));
         }
+    }
+
+    // Leaves a Gaussian and its two derivatives in `scratch_`, and returns its slots and its dot
+    // product with the residual.
+    std::pair<Span, float> draw_trough(int line, Trough trough) {
+        const double position = setup_.lines.position[line];
+        const double centre = position * doppler_factor(setup_.lines, trough.rapidity);
+        const double sigma =
+            space_.observed_width(space_.spread_of(trough.broadening)) * position / speed_of_light;
+        const Gaussian<float> shape(sigma);
+        const Span span = layout_.between(centre - 5 * sigma, centre + 5 * sigma);
+        Floats overlap{};
+        for (int at = span.begin / float_lanes * float_lanes; at < span.end; at += float_lanes) {
+            const Sample<float> sample = shape(layout_.offsets_from(centre)(at));
+            store(scratch_[0] + at, sample.value);
+            store(scratch_[1] + at, sample.slope);
+            store(scratch_[2] + at, sample.curvature);
+            overlap += sample.value * load(base_.residual[0] + at) * load(spectrum_.weight() + at);
+        }
+        return {span, sum_lanes<float>(overlap)};
+    }
+
+    Candidate fill_trough(int line, Trough trough, Span span, double depth) {
+        Candidate candidate = fill_continuum(
+            span, depth, -1, line, [&](int slot, int index) { return scratch_[index][slot]; });
+        candidate.trough = trough;
+        return candidate;
     }
 
     // Gaussian troughs of a few widths, with freedom to shift and widen. They are tried under the
@@ -225,44 +275,34 @@ class Corrections {
     // than the emission, whose own shape it could otherwise mend. Later ones refine it.
     void weigh_absorption(int line) {
         const auto [low, high] = space_.range(0);
-        const double position = setup_.lines.position[line];
         const bool refines = has_trough_[line];
-        const double emission =
-            base_.placement.count ? space_.broadening(base_.placement.component[0].spread) : 0;
-        for (const double broadening : {150.0, 280.0, 520.0}) {
-            if (!refines && broadening < 1.2 * emission) continue;
-            const double width = space_.observed_width(space_.spread_of(broadening));
-            const double sigma = width * position / speed_of_light;
-            const Gaussian<float> trough(sigma);
-            const auto draw = [&](double rapidity) {
-                const double centre = position * doppler_factor(setup_.lines, rapidity);
-                const Span span = layout_.between(centre - 5 * sigma, centre + 5 * sigma);
-                Floats overlap{};
-                for (int at = span.begin / float_lanes * float_lanes; at < span.end;
-                     at += float_lanes) {
-                    const Sample<float> sample = trough(layout_.offsets_from(centre)(at));
-                    store(scratch_[0] + at, sample.value);
-                    store(scratch_[1] + at, sample.slope);
-                    store(scratch_[2] + at, sample.curvature);
-                    overlap +=
-                        sample.value * load(base_.residual[0] + at) * load(spectrum_.weight() + at);
-                }
-                return std::pair{span, sum_lanes<float>(overlap)};
-            };
+        const Kinematics emission = base_.placement.component[0];
+        for (const double broadening : {130.0, 185.0, 260.0, 370.0, 520.0}) {
+            if (!refines && !is_suspect_ && base_.placement.count &&
+                broadening < 1.2 * space_.broadening(emission.spread))
+                continue;
+            const double step = 0.7 * space_.observed_width(space_.spread_of(broadening));
             std::pair<float, double> deepest{0, low};
-            for (double rapidity = low - 1000; rapidity < high + 1000; rapidity += 0.7 * width) {
-                const float overlap = draw(rapidity).second;
+            for (double rapidity = low - 1000; rapidity < high + 1000; rapidity += step) {
+                const float overlap = draw_trough(line, {rapidity, broadening}).second;
                 deepest = std::min(deepest, {refines ? -std::abs(overlap) : overlap, rapidity});
             }
-            const double under_lines =
-                base_.placement.count ? base_.placement.component[0].rapidity : deepest.second;
-            for (const double rapidity : {deepest.second, under_lines}) {
-                const auto [span, overlap] = draw(rapidity);
-                if (overlap >= 0 && !refines) continue;
-                weigh_continuum(span, refines ? 0.04 : 0.2, -1, line,
-                                [&](int slot, int index) { return scratch_[index][slot]; });
+            for (const double rapidity :
+                 {deepest.second, base_.placement.count ? emission.rapidity : deepest.second}) {
+                const auto [span, overlap] = draw_trough(line, {rapidity, broadening});
+                if (overlap < 0 || refines)
+                    weigh(fill_trough(line, {rapidity, broadening}, span, refines ? 0.04 : 0.25));
             }
         }
+    }
+
+    // The core of a trough is hidden by the emission, so it cannot show a misfit. It is given some
+    // freedom regardless, which the errors of the flux then include.
+    void free_the_core(int line, Trough trough) {
+        if (spectrum_.continuum().room() < set_size) return;
+        trough.broadening /= 1.5;
+        fill_trough(line, trough, draw_trough(line, trough).first, 0.08);
+        for (int index = 0; index < set_size; ++index) spectrum_.add_to_continuum(trial_[index], 0);
     }
 
     const FitSetup& setup_;
@@ -280,4 +320,6 @@ class Corrections {
     std::vector<int> orders_;       // the terms of each window's polynomial so far
     std::vector<char> has_trough_;  // by line
     std::int32_t flags_ = 0;
+    bool is_suspect_ = false;  // whether the emission may be a feature of the continuum
+    bool is_complete_ = true;  // whether the evidence has turned down a further component
 };

@@ -27,12 +27,13 @@ class GridEvidence {
         }
         const float sigma = float(std::sqrt(variance));
         const double brightness = prior_.brightness(variance, space_.observed_width(spread));
+        const Floats per_sigma = square_root(filter_.distinct(row)) / sigma;
         Floats gain{};
         for (int group = 0; group < prior_.groups(); ++group) {
             const Floats lost =
                 at_most(group == prior_.reference() ? by_all : by_flux, splat(0.5f));
             const Floats inflation = 1 / square_root(1 - lost);
-            const Floats snr = filter_.score(row, group) * inflation / sigma;
+            const Floats snr = filter_.score(row, group) * inflation * per_sigma;
             gain += 0.5f * at_least(snr, Floats{}) * snr;
             store(groups_[0] + group * strip, at_most(snr, splat(highest_snr)));
             const float per_scale = sigma / float(brightness * prior_.scale(group));

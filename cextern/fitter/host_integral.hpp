@@ -19,14 +19,14 @@ class HostIntegral {
           space_(space),
           local_(local),
           guest_flux_(guest_flux),
-          uneven_(layout, spectrum) {}
+          uneven_(layout, space, spectrum) {}
 
     // Call this when `local` has changed. `brightness` is the flux prior's, at the base's width.
     void prepare(float brightness, float relief) {
         brightness_ = brightness, relief_ = relief, highest_gain_ = 0, base_gain_ = 0;
         for (const auto& group : local_.groups)
             base_gain_ += std::pow(group.flux / group.error, 2.0f) / 2;
-        uneven_.compute(local_);
+        is_uneven_ = uneven_.compute(local_);
         least_ = float(std::pow(setup_.broadening.low / local_.velocity_unit, 2));
         most_ = float(std::pow(setup_.broadening.high / local_.velocity_unit, 2));
     }
@@ -34,9 +34,14 @@ class HostIntegral {
     // Of the log-likelihood, in any allowed blend since then.
     float highest_gain() const { return highest_gain_; }
 
+    struct Value {
+        Floats integral, gain;
+        Floats host_offset, host_variance;
+    };
+
     // Up to a constant factor, and zero where the guest is the clearer of the two. `first` numbers
     // the draws.
-    Floats operator()(Floats guest_offset, float guest_variance, int first) {
+    Value operator()(Floats guest_offset, float guest_variance, int first) {
         const Shape guest = shape_of(guest_offset, splat(guest_variance));
         const Floats guest_gain = gain_of_guest(guest);
         const float guest_width = std::sqrt(1 + guest_variance - local_.gas_variance);
@@ -46,15 +51,13 @@ class HostIntegral {
         variance = allowed(variance + fit.variance_pull / fit.variance_stiffness);
         fit = expand(guest, guest_gain, offset, variance);
 
-        if (!uneven_.forms.empty())
-            fit.gain += saving_by_weights(guest, shape_of(offset, variance));
-
         Draw draw{fit.gain, splat(1.0f), splat(1.0f), variance};
         if (space_.is_free(0)) {
             draw.gain += 0.5f * fit.offset_pull * fit.offset_pull / fit.offset_stiffness;
             draw.weight /= square_root(fit.offset_stiffness);
         }
         if (space_.is_free(1)) draw_variance(fit, first, draw);
+        if (is_uneven_) draw.gain = exact_gain(guest, shape_of(offset, variance));
         const Floats width =
             square_root(at_least(1 + draw.variance - local_.gas_variance, Floats{}));
         draw_fluxes(draw.variance - variance, width, first, draw);
@@ -67,7 +70,7 @@ class HostIntegral {
             highest_gain_ += 0.5f;
         const Floats root =
             exponential<float>(0.5f * (gain + at_least(gain, Floats{}) * gain * relief_));
-        return is_fainter ? draw.weight * root * root : Floats{};
+        return {is_fainter ? draw.weight * root * root : Floats{}, gain, offset, draw.variance};
     }
 
   private:
@@ -209,20 +212,16 @@ class HostIntegral {
         return out;
     }
 
-    Floats saving_by_weights(const Shape& guest, const Shape& host) {
-        Floats total{};
-        for (const auto& form : uneven_.forms) {
-            const Floats own = load(column(host_flux, form.group->index)),
-                         other = load(guest_flux_ + form.group->index * strip);
-            Floats change[2 * terms];
+    Floats exact_gain(const Shape& guest, const Shape& host) {
+        return uneven_.gain(local_, [&](const LocalTransform::Group& group, Floats* change) {
+            const Floats own = load(column(host_flux, group.index)),
+                         other = load(guest_flux_ + group.index * strip);
             for (int term = 0; term < terms; ++term) {
                 change[term] = own * host[term].re + other * guest[term].re -
-                               form.group->flux * local_.base_shape[term];
+                               group.flux * local_.base_shape[term];
                 change[terms + term] = own * host[term].im + other * guest[term].im;
             }
-            total += UnevenWeights::saving(form, change);
-        }
-        return total;
+        });
     }
 
     Floats gain_of_guest(const Shape& guest) {
@@ -247,6 +246,7 @@ class HostIntegral {
     const LocalTransform& local_;
     const float* guest_flux_;
     UnevenWeights uneven_;
+    bool is_uneven_ = false;
     const FixedDraws& draws_ = FixedDraws::get();
     Columns fluxes_{table_count, std::size_t(prior_.groups() * strip)};  // by table, then group
     float brightness_ = 0, relief_ = 0, base_gain_ = 0, highest_gain_ = 0;

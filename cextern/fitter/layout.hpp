@@ -8,8 +8,7 @@ struct Span {
     int begin, end;
 };
 
-// Each window starts a new strip, and is followed by enough unused slots that the whitening filter
-// does not reach from one into the next.
+// Each window starts a new strip, and is followed by a gap, at which the whitening filter restarts.
 class Layout {
   public:
     explicit Layout(const FitSetup& setup)
@@ -76,7 +75,7 @@ class Layout {
 
   private:
     static int padded_end(Span window, const FitSetup& setup) {
-        return (window.end + int(setup.whitening.size()) - 1 + strip - 1) / strip * strip;
+        return (window.end + (setup.whitening.size() > 1) + strip - 1) / strip * strip;
     }
 
     static std::vector<Span> place_windows(const FitSetup& setup) {

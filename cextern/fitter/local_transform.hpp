@@ -157,7 +157,7 @@ class LocalTransform {
         for (int term = 0; term < terms; ++term) {
             const float height = seen.height[term];
             group.power[term] += float(pi / step * height * height * density *
-                                       spectrum_.whitening_gain(frequency(term) * seen.channel));
+                                       spectrum_.whitening().gain(frequency(term) * seen.channel));
             group.data_re[term] += height * sum_lanes<float>(sum[term].re) / float(noise);
             group.data_im[term] += height * sum_lanes<float>(sum[term].im) / float(noise);
         }

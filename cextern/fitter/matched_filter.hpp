@@ -28,6 +28,7 @@ class MatchedFilter {
                 break;
         }
         gain_.resize(rapidity_.size());
+        distinct_.resize(rapidity_.size());
         per_norm_.resize(blocks_.size() * groups_ * float_lanes);
         product_.resize(per_norm_.size());
     }
@@ -50,6 +51,9 @@ class MatchedFilter {
         return load(&product_[(row * groups_ + group) * float_lanes]);
     }
 
+    // The share of the squared scores that remains once overlaps between groups are allowed for.
+    Floats distinct(int row) const { return load(&distinct_[row * float_lanes]); }
+
     // Scores the whole grid against a whitened residual.
     void scan(const float* residual) {
         if (weight_version_ != spectrum_.weight_version()) normalise();
@@ -71,7 +75,9 @@ class MatchedFilter {
                 shared +=
                     positive(pair.first) * positive(pair.second) * load(pair.correlation.data());
             }
-            const Floats gain = power * (power / (power + 2 * shared + 1e-30f));
+            const Floats distinct = (power + 1e-30f) / (power + 2 * shared + 1e-30f),
+                         gain = power * distinct;
+            store(&distinct_[index * float_lanes], distinct);
             store(&gain_[index * float_lanes], velocity_share(index) > 0 ? gain : Floats{});
         }
     }
@@ -224,7 +230,7 @@ class MatchedFilter {
             const Floats overlap = correlate<false>(shape, layout_.continuum[term]);
             in_continuum += overlap * overlap;
         }
-        const Floats kept = whitened - in_continuum * float(spectrum_.whitening_gain(0));
+        const Floats kept = whitened - in_continuum * float(spectrum_.whitening().gain(0));
         return (at_least(kept, 0.5f * whitened) + 1e-30f) / (product_of(shape, shape) + 1e-30f);
     }
 
@@ -263,8 +269,8 @@ class MatchedFilter {
     const int groups_;
     std::vector<Block> blocks_;
     std::vector<double> spreads_;
-    std::vector<float> rapidity_, share_, gain_;  // by block, then lane
-    std::vector<float> per_norm_, product_;       // by block, group and lane
+    std::vector<float> rapidity_, share_, gain_, distinct_;  // by block, then lane
+    std::vector<float> per_norm_, product_;                  // by block, group and lane
     long weight_version_ = -1;
     Columns scratch_;
 };

@@ -199,7 +199,7 @@ class Model {
                 });
         }
         for (int group = 0; group < groups_; ++group) {
-            spectrum_.whiten(value(component * groups_ + group));
+            spectrum_.whitening().apply(value(component * groups_ + group));
         }
     }
 
@@ -282,7 +282,7 @@ class Model {
             store(second + at, by_spread * load(spectrum_.weight() + at));
         }
         for (float* column : {first, second}) {
-            spectrum_.whiten(column);
+            spectrum_.whitening().apply(column);
             columns_.push_back(column);
         }
     }

@@ -73,7 +73,7 @@ class Search {
     static constexpr int most_peaks = 4;
 
     double log_odds(int count) const {
-        return log_evidence_[count] + std::max(count - 1, 0) * std::log(setup_.extra_odds);
+        return log_evidence_[count] + std::log(setup_.count_odds[count]);
     }
 
     void add_component(int count) {
@@ -93,6 +93,12 @@ class Search {
         const bool is_plain = factor_.is_settled_by(more);
         const bool may_be_blend = is_plain || factor_.sample_blends(model_.widths());
         if (may_be_blend) try_splits();
+        if (Placement blend; may_be_blend && factor_.likeliest_blend(blend)) {
+            try_from(blend);
+            factor_.hold_blends_to(*std::min_element(
+                more.begin(), more.end(),
+                [](const Mode& a, const Mode& b) { return a.point.chi2 < b.point.chi2; }));
+        }
         log_evidence_[count] = factor_.log_evidence(more);
 
         const bool is_wanted = !setup_.choose_count || log_odds(count) > log_odds(count - 1);

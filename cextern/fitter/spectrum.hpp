@@ -6,6 +6,7 @@
 #include "../kernels/line_profile.hpp"
 #include "continuum.hpp"
 #include "layout.hpp"
+#include "whitening.hpp"
 
 // How a chi-squared turns into a noise level and a likelihood.
 struct NoiseLevel {
@@ -39,7 +40,7 @@ class Spectrum {
           sigma_(layout.slots, 1.0),
           columns_(column_count, layout.slots),
           continuum_(layout.continuum_count, layout.slots),
-          taps_(setup.whitening.begin(), setup.whitening.end()) {}
+          whitening_(setup.whitening, layout.slots) {}
 
     // Returns whether there is enough to fit.
     bool load_row(const SpectraView& flux, const SpectraView& sigma, std::ptrdiff_t row) {
@@ -49,12 +50,13 @@ class Spectrum {
         if (!weigh()) return false;
         if (std::memcmp(weight(), columns_[last_weight], layout_.slots * sizeof(float))) {
             std::copy_n(weight(), layout_.slots, columns_[last_weight]);
+            whitening_.restart_at_gaps(usable());
             add_polynomials();
             ++weight_version_;
         }
         continuum_.keep_first(polynomial_rank_);
         std::fill_n(columns_[data_column] + layout_.slots, tail, 0.0f);
-        whiten(columns_[data_column]);
+        whitening_.apply(columns_[data_column]);
         own_continuum_ = continuum_.project_out(columns_[data_column]);
         remove_continuum();  // again, for what rounding left
         return freedom() >= int(setup_.strength.size()) + least_spare_freedom && coverage() > 0;
@@ -73,21 +75,15 @@ class Spectrum {
         for (int at = 0; at < layout_.slots; at += float_lanes) {
             store(column + at, load(column + at) * load(weight() + at));
         }
-        whiten(column);
+        whitening_.apply(column);
     }
 
     // Undoes that, and the scaling, for the usable ones of the fitted channels.
     void restore(const float* column, double* out) const {
-        std::vector<double> weighted(layout_.slots);
+        const std::vector<double> weighted = whitening_.undone(column);
         for (const Span window : layout_.windows) {
             for (int slot = window.begin; slot < window.end; ++slot, ++out) {
-                if (!usable()[slot]) continue;
-                double rest = column[slot];
-                for (int lag = 1; lag < int(taps_.size()) && lag <= slot; ++lag) {
-                    rest -= taps_[lag] * weighted[slot - lag];
-                }
-                weighted[slot] = rest / taps_[0];
-                *out = weighted[slot] / weight()[slot] * scale_;
+                if (usable()[slot]) *out = weighted[slot] / weight()[slot] * scale_;
             }
         }
     }
@@ -106,38 +102,15 @@ class Spectrum {
         return best;
     }
 
-    // Filters a weighted column in place.
-    void whiten(float* column) const {
-        const int count = int(taps_.size());
-        if (count == 1) return;
-        for (int at = layout_.slots - float_lanes; at >= 0; at -= float_lanes) {
-            Floats sum{};
-            for (int lag = 0; lag < count; ++lag) sum += taps_[lag] * load(column + at - lag);
-            store(column + at, sum * load(usable() + at));
-        }
-    }
-
-    // The power that whitening passes, at a frequency in radians per channel.
-    double whitening_gain(double frequency) const {
-        if (taps_.size() == 1) return taps_[0] * taps_[0];
-        const double twice_cosine = 2 * std::cos(frequency);
-        double last = 0, before = 0;  // Goertzel's recurrence
-        for (const float tap : taps_)
-            before = std::exchange(last, tap + twice_cosine * last - before);
-        return last * last + before * before - twice_cosine * last * before;
-    }
-
     // The transpose of weighting and whitening: the dot product of `out` with a plain column is
     // that of `column` with the prepared one.
     void pull_back(const float* column, float* out) const {
-        const int count = int(taps_.size());
         for (int at = 0; at < layout_.slots; at += float_lanes) {
-            Floats sum{};
-            for (int lag = 0; lag < count; ++lag) sum += taps_[lag] * load(column + at + lag);
-            store(out + at, sum * load(weight() + at));
+            store(out + at, whitening_.transposed(column, at) * load(weight() + at));
         }
     }
 
+    const Whitening& whitening() const { return whitening_; }
     const float* data() const { return columns_[data_column]; }
     const float* weight() const { return columns_[weight_column]; }
     const float* usable() const { return columns_[usable_column]; }  // 1 or 0
@@ -272,7 +245,7 @@ class Spectrum {
     std::vector<double> flux_, sigma_, weighted_ = std::vector<double>(layout_.slots);
     Columns columns_;
     Continuum continuum_;
-    const std::vector<float> taps_;
+    Whitening whitening_;
     const int probe_slot_ = nearest_slot(setup_.lines.position[setup_.reference_line]);
     bool has_sigma_ = false;
     const std::vector<Span> ranges_ = line_ranges();

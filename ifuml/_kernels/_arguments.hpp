@@ -135,15 +135,16 @@ inline ifuml::FitSetup fit_setup_of(const py::object& source, py::ssize_t channe
                           vector_of<double>(source, "whitening"),
                           number("independent_share"),
                           source.attr("rescale_sigma").cast<bool>(),
-                          number("extra_odds"),
+                          vector_of<double>(source, "count_odds"),
                           whole("components"),
                           source.attr("choose_count").cast<bool>()};
     check_channels(setup, channels);
     check_lines(setup);
-    require(
-        all_positive(setup.strength) && all_positive({setup.median_snr, setup.median_broadening,
-                                                      setup.independent_share, setup.extra_odds}),
-        "strength, independent_share and the priors' figures must be positive");
+    require(all_positive(setup.strength) &&
+                all_positive({setup.median_snr, setup.median_broadening, setup.independent_share}),
+            "strength, independent_share and the priors' figures must be positive");
+    require(setup.count_odds.size() == ifuml::max_components + 1 && all_positive(setup.count_odds),
+            "count_odds needs a positive value for each count");
     require(!setup.whitening.empty() && setup.whitening.size() <= ifuml::max_whitening_taps,
             "whitening has too few or too many taps");
     require(setup.components >= 1 && setup.components <= ifuml::max_components,

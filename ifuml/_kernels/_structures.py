@@ -56,6 +56,6 @@ class FitSetup:
     independent_share: float
     rescale_sigma: bool
 
-    extra_odds: float
+    count_odds: FloatArray
     components: int
     choose_count: bool

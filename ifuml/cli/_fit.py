@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--line-ratios", nargs="+", type=_named_number, metavar="LINE=RATIO", help="to Halpha")
     add("--median-snr", type=float, help="of the strongest line's peak; default: 20")
     add("--median-broadening", type=float, help="km/s; default: 40")
-    add("--extra-odds", type=float, help="of each component after the first; default: 0.75")
+    add("--count-odds", nargs=4, type=float, metavar="ODDS", help="of 0, 1, 2 and 3 components")
 
     add = parser.add_argument_group("noise").add_argument
     switch = {"action": argparse.BooleanOptionalAction, "default": True}
@@ -121,7 +121,7 @@ def run(arguments: argparse.Namespace) -> None:
     priors = {
         "line_ratios": dict(arguments.line_ratios or {}),
         "median_snr": arguments.median_snr,
-        "extra_odds": arguments.extra_odds,
+        "count_odds": arguments.count_odds,
         "median_broadening": speeds.pop("median_broadening", None),
     }
     passed_on = ("components", "max_components", "redshift", "frame", "overwrite", "workers")

@@ -48,9 +48,18 @@ class NoiseModel:
         covariance = _COSINES[:taps] @ assumed / FREQUENCY.size
         whitening = solve_toeplitz(covariance, np.eye(taps)[0])  # Yule-Walker
         whitening /= np.sqrt(whitening[0])
-        response = np.abs(np.polyval(whitening, np.exp(2j * np.pi * FREQUENCY))) ** 2
         correlation = _COSINES[1 : _COMPARED_LAGS + 1] @ power / FREQUENCY.size
-        return cls(name, correlation, whitening, float(np.mean(response * power)))
+        return cls(name, correlation, whitening, float(np.mean(_response(whitening) * power)))
+
+    def excess(self, sigma: float) -> float:
+        """Return by how much correlation raises the noise on a line of `sigma` channels, or 1."""
+        line = np.exp(-((2 * np.pi * FREQUENCY * min(sigma, 10)) ** 2))
+        return max(float(np.average(_response(self.whitening), weights=line)) ** -0.5, 1.0)
+
+
+def _response(whitening: FloatArray) -> FloatArray:
+    """Return the power that a filter passes at `FREQUENCY`."""
+    return np.asarray(np.abs(np.polyval(whitening, np.exp(2j * np.pi * FREQUENCY))) ** 2)
 
 
 def _band_limited(power: FloatArray) -> NoiseModel:

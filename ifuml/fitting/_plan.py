@@ -27,8 +27,12 @@ from ._settings import Settings
 from ._windows import find_windows, lines_in_band, lines_to_fit, window_reach
 
 _CONTINUUM_TERMS = 3
-# Where one line, as Hα does, leads the others twofold, their ratios to it have this steep a tail.
-_DOMINANT_SHAPE = 5
+
+
+def _reference_shape(expected: FloatArray) -> int:
+    """Return how steeply ratios to the strongest line grow unlikely: more, the more it leads."""
+    *_, second, first = np.sort(np.r_[0, expected])
+    return 5 if first >= 2 * second else 3 if first > second else 1
 
 
 class Plan:
@@ -56,6 +60,7 @@ class Plan:
         self.band, self.settings, self.rapidity_range = band, settings, rapidity_range
         self.noise, self.is_in_doubt = NoiseModel(), False
         self._centre = float(np.mean(rapidity_range))
+        self.count_odds = settings.priors.odds_for(band, settings.broadening_range[1])
         self.lines = lines_to_fit(band, settings, rapidity_range)
         self._in_band = lines_in_band(band, self.lines, rapidity_range)
         position = band.line_positions(self.lines, self._centre)
@@ -86,8 +91,8 @@ class Plan:
         expected = strength[group] * ratio
         in_band = expected * self._in_band
         reference = int(np.argmax(in_band))
-        dominates = np.count_nonzero(in_band > 0.5 * in_band[reference]) == 1
         area_per_flux = self._area_per_flux(0)
+        channels = self._width[reference] / self._line_set.channel_width[reference]
         channel: IndexArray = np.r_[tuple(self.windows)]
         half_range = self.rapidity_range[1] - self._centre
         return _kernels.FitSetup(
@@ -103,15 +108,15 @@ class Plan:
             absorbs=np.array([line.absorbed for line in self.lines]),
             reference_line=reference,
             strength=strength / expected[reference],
-            reference_shape=_DOMINANT_SHAPE if dominates else 1,
-            median_snr=self.settings.priors.median_snr,
+            reference_shape=_reference_shape(in_band),
+            median_snr=self.settings.priors.median_snr * self.noise.excess(channels),
             rapidity=(-half_range, half_range),
             broadening=self.settings.broadening_range,
             median_broadening=float(self.settings.priors.median_broadening.to_value(KM_S)),
             whitening=self.noise.whitening,
             independent_share=self.noise.independent_share,
             rescale_sigma=self.settings.rescale_sigma,
-            extra_odds=self.settings.priors.extra_odds,
+            count_odds=self.count_odds,
             components=self.settings.components,
             choose_count=self.settings.choose_count,
         )

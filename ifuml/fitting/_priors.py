@@ -1,13 +1,22 @@
 """The priors that are not plain ranges."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import astropy.units as u
+import numpy as np
 
-from .._units import KM_S, positive_value_in
+from .._kernels import MAX_COMPONENTS
+from .._typing import FloatArray
+from .._units import KM_S, positive_value_in, values_in
+from ..doppler import SPEED_OF_LIGHT
 from ..errors import InputError
 from ..lines import LINES, Line
+from ._band import Band
+
+# The instrumental width, in km/s, up to which even odds call under 1% of single lines double. They
+# were found by simulation. A grating's allows for photon noise and resampling.
+_EVEN_WIDTH = {"sinc": 36.0, "gaussian": 11.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +35,9 @@ class Priors:
         The median peak of the strongest line, over the noise in one channel.
     median_broadening : `~astropy.units.Quantity`
         The median broadening, before the prior is cut to ``broadening_range``.
-    extra_odds : float
-        The odds of two components against one, and of three against two. No emission is as likely
-        as one component.
+    count_odds : sequence of four floats, optional
+        The relative odds of zero to three components. By default they fall, the faster the lower
+        the resolution, so that under 1% of single lines are counted as double.
 
     Examples
     --------
@@ -38,12 +47,29 @@ class Priors:
     line_ratios: Mapping[str, float] = field(default_factory=dict)
     median_snr: float = 20.0
     median_broadening: u.Quantity = field(default_factory=lambda: 40 * KM_S)
-    extra_odds: float = 0.75
+    count_odds: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         positive_value_in(u.Quantity(self.median_snr), u.one, "median_snr")
-        positive_value_in(u.Quantity(self.extra_odds), u.one, "extra_odds")
+        if self.count_odds is not None:
+            odds = values_in(u.Quantity(self.count_odds), u.one, "count_odds")
+            if odds.shape != (MAX_COMPONENTS + 1,) or odds.min() <= 0:
+                raise InputError(f"count_odds must be four positive numbers; got {self.count_odds}")
         positive_value_in(self.median_broadening, KM_S, "median_broadening")
+
+    def odds_for(self, band: Band, largest_broadening: float) -> FloatArray:
+        """Return the odds of each count, given the end of the broadening's range in km/s."""
+        if self.count_odds is not None:
+            return np.array(self.count_odds, dtype=float)
+        width = (
+            np.median(band.instrument.line_width(band.position) / band.position) * SPEED_OF_LIGHT
+        )
+        # Two components can hide in one broadened line over a share of the velocity range that
+        # grows with the instrument's width. A range of broadening well under that leaves no room.
+        extra = _EVEN_WIDTH[band.instrument.line_shape] / width
+        extra = min(max(extra, (0.4 * width / max(largest_broadening, 1e-3)) ** 4), 1.0)
+        first = min(2.5 * extra, 1.0)
+        return np.array([1, first, first * extra, first * extra**2])
 
     def applied_to(self, lines: Iterable[Line]) -> tuple[Line, ...]:
         """Return the lines with the strengths that `line_ratios` gives them."""

@@ -24,7 +24,7 @@ def describe_fit(plans: list[Plan]) -> dict[str, Any]:
         "broadening_range": list(settings.broadening_range),
         "median_broadening": float(settings.priors.median_broadening.to_value(KM_S)),
         "median_snr": float(settings.priors.median_snr),
-        "extra_odds": float(settings.priors.extra_odds),
+        "count_odds": plans[0].count_odds.tolist(),
         "supplied_sigma": band.data.has_sigma,
         "rescale_sigma": settings.rescale_sigma,
         "noise_model": ", ".join(sorted({plan.noise.name for plan in plans})),

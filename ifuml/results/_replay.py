@@ -48,7 +48,7 @@ def _plan(result: "FitResult", index: tuple[int, ...], band: Band) -> Plan:
         broadening_range=tuple(recorded["broadening_range"]),
         priors=Priors(
             median_snr=recorded["median_snr"],
-            extra_odds=recorded["extra_odds"],
+            count_odds=recorded["count_odds"],
             median_broadening=recorded["median_broadening"] * KM_S,
         ),
         rescale_sigma=recorded["rescale_sigma"],

@@ -100,8 +100,8 @@ class FitResult:
     @cached_property
     def probability(self) -> FloatArray:
         """``[..., k]`` is the probability of k components."""
-        extra = np.maximum(np.arange(self.log_evidence.shape[-1]) - 1, 0)
-        log_odds = self.log_evidence + extra * np.log(self.settings["extra_odds"])
+        prior = self.settings["count_odds"][: self.log_evidence.shape[-1]]
+        log_odds = self.log_evidence + np.log(prior)
         odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 

@@ -45,10 +45,10 @@ def test_false_components_are_rare(singles, kind):
     assert np.mean(cases.fit_map(singles + noise).n_components == 2) < 0.01
 
 
-def test_extra_odds_weigh_the_counts(drawn):
+def test_prior_odds_weigh_the_counts(drawn):
     values = drawn[1][:200] + cases.noise("white", np.random.default_rng(74), 200)
     usual, wary = (
-        cases.fit_map(values, priors=ifuml.Priors(extra_odds=odds)) for odds in (1, 1e-3)
+        cases.fit_map(values, priors=ifuml.Priors(count_odds=[1, 1, odds, 1])) for odds in (1, 1e-3)
     )
     assert_allclose(wary.log_evidence, usual.log_evidence)
     assert np.count_nonzero(wary.n_components == 2) < np.count_nonzero(usual.n_components == 2)
