@@ -1,6 +1,6 @@
 """Compute reference Bayes factors with dynesty, for ``agreement.py`` and the tests.
 
-It adds the cases that ``tests/data/dynesty.csv`` lacks; all of them take an hour of one core.
+It adds the cases that ``tests/data/dynesty.csv`` lacks; all of them take 90 minutes of one core.
 Delete that file after any change to the likelihood or the priors.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 from evidence_cases import KINDS, fitted_cases
 
 FIELDS = ["kind", "seed", "correlated", "log_bayes_factor", "error", "seconds"]
-LIVE_POINTS = 1000
+LIVE_POINTS = {1: 1000, 2: 1000, 3: 2500}  # by the number of components
 
 
 def run(case):
@@ -22,7 +22,7 @@ def run(case):
     kind, seed, correlated = case
     result, start = fitted_cases(kind, [seed], bool(correlated)), time.process_time()
     runs = [
-        result.posterior(0, components=count).nested(live_points=LIVE_POINTS, rng=seed)
+        result.posterior(0, components=count).nested(live_points=LIVE_POINTS[count], rng=seed)
         for count in KINDS[kind]
         if count
     ]

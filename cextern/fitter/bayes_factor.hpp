@@ -74,14 +74,10 @@ class BayesFactor {
 
     // No blend can gain more than the best mode, once that has been sought. Where lines overlap,
     // the approximate gains can, so those are held to it.
-    void hold_blends_to(const Mode& best) {
-        const float most = float(fewer_->point.chi2 - best.point.chi2) /
-                               float(2 * noise_.variance(fewer_->point.chi2)) +
-                           0.5f;
+    void hold_blends_to(Modes& more) {
         for (auto& guests : guests_) {
-            const Floats excess = at_least(load(guests.gain.data()) - most, Floats{});
-            const Floats root = exponential<float>(-excess);
-            store(guests.ratio.data(), load(guests.ratio.data()) * root * root);
+            store(guests.ratio.data(),
+                  load(guests.ratio.data()) * held_to(load(guests.gain.data()), best_gain(more)));
         }
     }
 
@@ -97,6 +93,13 @@ class BayesFactor {
 
   private:
     const Placement& old() const { return fewer_->point.placement; }
+
+    // In log-likelihood, at the noise level of the fewer components.
+    float best_gain(Modes& more) const {
+        double least = fewer_->point.chi2;
+        for (const Mode& mode : more) least = std::min(least, mode.point.chi2);
+        return float((fewer_->point.chi2 - least) / (2 * noise_.variance(fewer_->point.chi2)));
+    }
 
     // Each mode stands for all orderings of its components.
     double log_ratio(const Mode& mode) const {
@@ -157,6 +160,7 @@ class BayesFactor {
                                     unclaimed(more, load(guests.rapidity.data()), guests.spread));
         }
         const double chi2 = fewer_->point.chi2;
+        const float most_gain = std::max(best_gain(more), 8.0f);  // lower peaks are not all climbed
         for (int row = 0; row < filter_.rows(); ++row) {
             const Floats rapidity = filter_.rapidity(row);
             Floats apart = splat(1.0f);
@@ -167,8 +171,8 @@ class BayesFactor {
             }
             const Floats share =
                 at_least(apart, Floats{}) * unclaimed(more, rapidity, filter_.spread(row));
-            sum += sum_lanes<float>(
-                share * grid_.ratio(row, old(), noise_.variance(chi2), noise_.relief(chi2)));
+            sum += sum_lanes<float>(share * grid_.ratio(row, old(), noise_.variance(chi2),
+                                                        noise_.relief(chi2), most_gain));
         }
         // The faintest component could have had any of the labels.
         return sum * (is_firm_ ? old().count + 1 : 1);

@@ -161,14 +161,15 @@ class Corrections {
         if (!(candidate.gain > std::max(significant, best_.gain))) return;
         const bool is_first_trough = candidate.absorber >= 0 && !has_trough_[candidate.absorber];
         if (is_first_trough && system_(border, first) >= 0) return;
-        if (candidate.flag == phase_corrected && !is_complete_ && leaves_structure(candidate.gain))
+        if ((is_first_trough || candidate.flag == phase_corrected) && !is_complete_ &&
+            leaves_structure(candidate.gain))
             return;
         best_ = candidate;
         std::swap(trial_, chosen_);
     }
 
     // Whether the lines would still be fitted badly after a gain. Where no further component may be
-    // tried, that marks a blend rather than a phase error.
+    // tried, that marks a blend rather than an imperfection.
     bool leaves_structure(double gain) const {
         double power = -gain, channels = 0;
         for (int index = 0; index < base_.placement.count; ++index) {

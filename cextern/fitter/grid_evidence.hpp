@@ -17,7 +17,8 @@ class GridEvidence {
     }
 
     // The prior-weighted ratio of evidences at each point of a row, beside the components `old`.
-    Floats ratio(int row, const Placement& old, double variance, double relief) {
+    // No point is taken to gain more than `most_gain`.
+    Floats ratio(int row, const Placement& old, double variance, double relief, float most_gain) {
         const double spread = filter_.spread(row);
         Floats by_flux{}, by_all{};
         for (int index = 0; index < old.count; ++index) {
@@ -42,7 +43,7 @@ class GridEvidence {
         }
         gain = at_most(gain, splat(40.0f));
         return over_brightness() * exponential<float>(gain * gain * float(relief)) *
-               filter_.velocity_share(row) * spread_share_[row];
+               held_to(gain, most_gain) * filter_.velocity_share(row) * spread_share_[row];
     }
 
   private:

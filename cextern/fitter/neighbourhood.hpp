@@ -5,6 +5,12 @@
 #include "columns.hpp"
 #include "kinematics.hpp"
 
+// The factor that discounts an approximate gain in log-likelihood for exceeding the exact best one.
+inline Floats held_to(Floats gain, float most) {
+    const Floats root = exponential<float>(-at_least(gain - most - 0.5f, Floats{}));
+    return root * root;
+}
+
 // A component's place, and a vector of others at one spread that are compared with it.
 class Neighbourhood {
   public:

@@ -95,9 +95,7 @@ class Search {
         if (may_be_blend) try_splits();
         if (Placement blend; may_be_blend && factor_.likeliest_blend(blend)) {
             try_from(blend);
-            factor_.hold_blends_to(*std::min_element(
-                more.begin(), more.end(),
-                [](const Mode& a, const Mode& b) { return a.point.chi2 < b.point.chi2; }));
+            factor_.hold_blends_to(more);
         }
         log_evidence_[count] = factor_.log_evidence(more);
 

@@ -61,9 +61,8 @@ class Priors:
         """Return the odds of each count, given the end of the broadening's range in km/s."""
         if self.count_odds is not None:
             return np.array(self.count_odds, dtype=float)
-        width = (
-            np.median(band.instrument.line_width(band.position) / band.position) * SPEED_OF_LIGHT
-        )
+        relative = np.median(band.instrument.line_width(band.position) / band.position)
+        width = float(relative) * SPEED_OF_LIGHT
         # Two components can hide in one broadened line over a share of the velocity range that
         # grows with the instrument's width. A range of broadening well under that leaves no room.
         extra = _EVEN_WIDTH[band.instrument.line_shape] / width

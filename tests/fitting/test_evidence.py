@@ -1,14 +1,19 @@
 """Quick versions of the checks in benchmarks/probabilities.py."""
 
+import astropy.units as u
 import calibration as cases
 import numpy as np
 import pytest
+import reference
 from astropy.table import Table
 from evidence_cases import compare_with_dynesty
 from numpy.testing import assert_allclose
+from scipy.ndimage import gaussian_filter1d
+from simulated import grating_spectrum
 
 import ifuml
 from ifuml import Flag
+from ifuml.instruments import Grating
 
 
 def test_bayes_factors_agree_with_dynesty(instruction_set):
@@ -100,3 +105,48 @@ def test_components_injected_into_real_cubes_are_found(ifu_data, name, separatio
     spaxels, found = cases.injection(ifu_data / "cubes" / f"{name}.fits", separation, 0.3)
     assert spaxels > 100
     assert found > 0.9
+
+
+WAVELENGTH = np.arange(6300, 7000, 1.25)
+GRATING = Grating(fwhm=2.5 * u.AA, medium="air")
+
+
+def grating_singles(rng, broadening, peak):
+    halpha = peak * np.hypot(broadening, 48.5) * 0.055
+    fluxes = {"Halpha": halpha, "NII6583": 0.4 * halpha, "SII6716": 0.2 * halpha}
+    velocity = rng.uniform(-300, 300, np.size(broadening))
+    return reference.grating_lines(WAVELENGTH, 2.5, velocity, broadening, fluxes)
+
+
+@pytest.mark.parametrize(("broadening", "most"), [((5, 100), 0.012), ((100, 300), 0.05)])
+def test_photon_noise_makes_no_false_doubles(broadening, most):
+    rng = np.random.default_rng(82)
+    lines = grating_singles(rng, rng.uniform(*broadening, 1500), 100)
+    sigma = np.sqrt(1 + lines / 3)
+    values = lines + sigma * rng.normal(size=lines.shape)
+    result = ifuml.fit(grating_spectrum(values[None], WAVELENGTH, sigma[None]), GRATING)
+    assert np.mean(result.n_components == 2) < most
+    assert np.diff(result.log_evidence)[..., 1].max() < 10
+
+
+def test_gaps_in_resampled_noise_make_no_emission():
+    rng = np.random.default_rng(83)
+    values = gaussian_filter1d(rng.normal(size=(1, 1500, WAVELENGTH.size)), 0.7)
+    values[..., 207:210] = np.nan
+    result = ifuml.fit(grating_spectrum(values, WAVELENGTH), GRATING)
+    assert np.mean(result.n_components > 0) < 0.01
+
+
+@pytest.mark.parametrize(("broadening", "snr"), [(600, 5), (1000, 10)])
+def test_broad_lines_on_a_bright_continuum_are_kept(broadening, snr):
+    values = (
+        30 + cases.lines(0, broadening, snr) + cases.noise("white", np.random.default_rng(84), 100)
+    )
+    assert np.mean(cases.fit_map(values).n_components > 0) > 0.95
+
+
+def test_a_phase_error_does_not_move_a_forced_single():
+    values = 300 * IMPERFECT["phase 0.1 rad"] + cases.noise("white", np.random.default_rng(85), 200)
+    result = cases.fit_map(values, components=1)
+    miss = result.velocity[0, :, 0].value - np.random.default_rng(75).uniform(-300, 300, 200)
+    assert np.median(np.abs(miss) / result.velocity_error[0, :, 0].value) < 1.2
