@@ -2,7 +2,7 @@
 //
 // The likelihood is taken as the Gaussian of its Gauss-Newton expansion, tapered where that stops
 // being linear. The priors cut it off sharply, at zero flux and at the ends of the ranges, so they
-// are folded in by expectation propagation (Minka 2001): each in turn is replaced by the Gaussian
+// are folded in by expectation propagation: each in turn is replaced by the Gaussian
 // factor, or site, that has the same effect on the mean and the variance.
 #pragma once
 

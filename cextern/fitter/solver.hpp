@@ -55,8 +55,7 @@ class Solver {
         const auto fit = [&](int count) -> const Expansion& {
             return search.modes(count).best().point;
         };
-        return corrections.improve(fit(best), fit(std::max(best - 1, 0)), fit(0),
-                                   best < setup.components) &&
+        return corrections.improve(fit(best), fit(std::max(best - 1, 0)), fit(0)) &&
                spectrum.continuum().rank() > rank;
     }
 

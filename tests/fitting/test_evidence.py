@@ -7,7 +7,7 @@ import pytest
 import reference
 from astropy.table import Table
 from evidence_cases import compare_with_dynesty
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter1d
 from simulated import grating_spectrum
 
@@ -77,6 +77,17 @@ def test_imperfect_lines_stay_single(fault, snr, kind):
         assert corrected < 0.05
     elif snr == 300 and "width" not in fault:
         assert corrected > 0.95
+
+
+def test_corrections_do_not_leak_between_spectra():
+    stars = IMPERFECT["Gaussian absorption"] - IMPERFECT["nothing"]
+    values = 200 * np.concatenate([rows[::10] for rows in (*IMPERFECT.values(), stars)])
+    values += cases.noise("white", np.random.default_rng(86), len(values))
+    order = np.random.default_rng(87).permutation(len(values))
+    keywords = {"components": 1, "velocity_range": cases.DEFAULT_RANGE}
+    first, second = cases.fit_map(values, **keywords), cases.fit_map(values[order], **keywords)
+    assert_array_equal(first.log_evidence[0, order], second.log_evidence[0])
+    assert_array_equal(first.velocity[0, order], second.velocity[0])
 
 
 def test_starlight_alone_is_no_emission():
