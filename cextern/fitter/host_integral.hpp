@@ -58,6 +58,7 @@ class HostIntegral {
         }
         if (space_.is_free(1)) draw_variance(fit, first, draw);
         if (is_uneven_) draw.gain = exact_gain(guest, shape_of(offset, variance));
+        draw.gain -= draw.shortfall;
         const Floats width =
             square_root(at_least(1 + draw.variance - local_.gas_variance, Floats{}));
         draw_fluxes(draw.variance - variance, width, first, draw);
@@ -92,6 +93,7 @@ class HostIntegral {
         Floats gain, weight;
         Floats inside;  // positive where the best fit is about within the priors
         Floats variance;
+        Floats shortfall{};  // of the gain, because the best variance is out of range
     };
 
     float* column(int table, int group) { return fluxes_[table] + group * strip; }
@@ -126,7 +128,10 @@ class HostIntegral {
         const Floats from_median =
             broadening + float(setup_.median_broadening / local_.velocity_unit);
         draw.gain += 0.5f * shift * fit.variance_pull;
-        draw.weight *= span * exponential<float>(-0.5f * pull * pull) / (from_median * from_median);
+        const Floats beyond = (allowed(best) - best) / sigma;
+        draw.shortfall = 0.5f * beyond * beyond;
+        draw.weight *= span * exponential<float>(draw.shortfall - 0.5f * pull * pull) /
+                       (from_median * from_median);
         draw.inside = best + sigma - least_;
     }
 
