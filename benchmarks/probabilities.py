@@ -17,6 +17,7 @@ from evidence_cases import KINDS, compare_with_dynesty, fitted_cases
 from simulated import KM_S, SN3, as_spectrum, sn3_sample, velocity_bound
 
 import ifuml
+from ifuml.instruments import Grating, Muse, Sitelle
 from ifuml.plotting import save_figure
 
 PICTURES = _paths.ROOT / "docs" / "pictures"
@@ -95,6 +96,20 @@ def calibration(axes, rng, size):
     axes.legend(title="Noise")
 
 
+def other_instruments(size):
+    """Count false doubles among singles of 10 to 90 km/s, at S/N 10 to 100."""
+    gratings = [Muse(), Grating(5000), Grating(1000)]
+    scans = [Sitelle(name, at) for name, at in [("SN1", 1500), ("SN2", 1000), ("SN3", 1000)]]
+    for instrument in gratings + scans:
+        chances = [
+            ifuml.detection_chance(
+                instrument, 0 * KM_S, 0, broadening=sigma * KM_S, trials=size
+            ).chance
+            for sigma in (10, 50, 90)
+        ]
+        print(f"{instrument}: false doubles {np.mean(chances):.2%}")
+
+
 def velocities(size):
     """Compare the velocities of single lines with the Cramér–Rao bound."""
     sample = sn3_sample(size, seed=103)
@@ -149,6 +164,7 @@ def main():
     agreement(left)
     calibration(right, rng, arguments.spectra)
     save_figure(figure, PICTURES / "calibration.png", overwrite=True)
+    other_instruments(arguments.spectra // 40)
     velocities(arguments.spectra)
     real_lines(rng, arguments.spectra // 40)
     with_real_data(arguments.data, rng, arguments.spectra)

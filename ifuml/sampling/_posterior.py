@@ -72,7 +72,8 @@ class Posterior:
         dynamic : bool
             Whether to go on adding live points where the posterior lies.
         live_points : int
-            The evidence's error falls as the square root of this.
+            The evidence's error falls as the square root of this. With three components, runs
+            differ by about one in the log evidence, far more than their stated error.
         rng : `~numpy.random.Generator` or int, optional
             The source of random numbers, or its seed.
 
